@@ -1,0 +1,1 @@
+//! Rust types for Cluster API's kinds and Drover's own.

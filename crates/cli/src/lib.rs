@@ -1,0 +1,1 @@
+//! Cluster API's core controllers with a provisioning limiter.

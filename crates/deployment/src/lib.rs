@@ -1,0 +1,1 @@
+//! Internal to Drover: the MachineDeployment and MachineSet controllers.

@@ -1,0 +1,1 @@
+//! Internal to Drover: the MachineHealthCheck controller.

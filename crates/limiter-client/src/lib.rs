@@ -1,0 +1,1 @@
+//! Client for Drover's provisioning limiter.

@@ -1,0 +1,1 @@
+//! Internal to Drover: the provisioning limiter.

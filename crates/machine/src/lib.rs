@@ -1,0 +1,1 @@
+//! Internal to Drover: the Cluster and Machine controllers.

@@ -1,0 +1,1 @@
+//! Internal to Drover: the MachinePool controller.

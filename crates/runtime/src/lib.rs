@@ -1,0 +1,1 @@
+//! Internal to Drover: what every service shares.

@@ -1,0 +1,1 @@
+//! Internal to Drover: a simulated provider.

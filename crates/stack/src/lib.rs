@@ -1,0 +1,1 @@
+//! Internal to Drover: runs Kubernetes and the services as local processes.

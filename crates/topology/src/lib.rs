@@ -1,0 +1,1 @@
+//! Internal to Drover: ClusterClass and managed topologies.
