@@ -1,1 +1,69 @@
-//! Rust types for Cluster API's kinds and Drover's own.
+//! Rust types for Cluster API's `cluster.x-k8s.io/v1beta2` kinds and for Drover's own, with the
+//! names of their labels, annotations, finalizers and conditions. Nothing here does I/O.
+//!
+//! Cluster API's schemas refuse most empty objects and lists. So lists, maps and nested objects
+//! without a required member are plain values that are left out when empty, and only optional
+//! scalars and objects with a required member are `Option`s.
+//!
+//! ```
+//! use drover_api::{Machine, MachineSpec, ProviderRef};
+//!
+//! let server = ProviderRef::new("infrastructure.cluster.x-k8s.io", "DevMachine", "worker-0");
+//! let mut machine = Machine::new("worker-0", MachineSpec::new("production", server));
+//! machine.spec.deletion.node_drain_timeout_seconds = Some(300);
+//! ```
+
+#[macro_use]
+mod declare;
+
+mod cluster;
+mod condition;
+mod definition;
+mod machine;
+mod machine_deployment;
+mod machine_drain_rule;
+mod machine_health_check;
+mod machine_pool;
+mod machine_set;
+mod propagation;
+mod reference;
+mod schema;
+mod topology;
+
+pub mod annotations;
+pub mod conditions;
+pub mod field_managers;
+pub mod finalizers;
+pub mod labels;
+pub mod taints;
+
+pub use cluster::*;
+pub use condition::*;
+pub use machine::*;
+pub use machine_deployment::*;
+pub use machine_drain_rule::*;
+pub use machine_health_check::*;
+pub use machine_pool::*;
+pub use machine_set::*;
+pub use propagation::FieldChange;
+pub use reference::*;
+pub use topology::*;
+
+/// The API group of Cluster API's core kinds.
+pub const GROUP: &str = "cluster.x-k8s.io";
+/// The version of Cluster API's kinds that these types describe, and that is stored.
+pub const VERSION: &str = "v1beta2";
+
+/// The CustomResourceDefinition of every kind in this crate, with its stored version only.
+#[doc(hidden)]
+pub fn stored_definitions() -> Vec<serde_json::Value> {
+    vec![
+        Cluster::definition(),
+        Machine::definition(),
+        MachineDeployment::definition(),
+        MachineDrainRule::definition(),
+        MachineHealthCheck::definition(),
+        MachinePool::definition(),
+        MachineSet::definition(),
+    ]
+}

@@ -1,0 +1,99 @@
+//! Annotation keys.
+
+/// Stops all work on this object, with any value.
+pub const PAUSED: &str = "cluster.x-k8s.io/paused";
+/// Marks infrastructure that something other than its provider manages.
+pub const MANAGED_BY: &str = "cluster.x-k8s.io/managed-by";
+/// The template that an object was cloned from.
+pub const CLONED_FROM_NAME: &str = "cluster.x-k8s.io/cloned-from-name";
+/// That template's `Kind.group`.
+pub const CLONED_FROM_GROUP_KIND: &str = "cluster.x-k8s.io/cloned-from-groupkind";
+/// On a v1beta1 object: what that version has no field for.
+pub const CONVERSION_DATA: &str = "cluster.x-k8s.io/conversion-data";
+/// kubectl's record of a client-side apply.
+pub const LAST_APPLIED_CONFIGURATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// On a Node: its Cluster.
+pub const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
+/// On a Node: its Cluster's namespace.
+pub const CLUSTER_NAMESPACE: &str = "cluster.x-k8s.io/cluster-namespace";
+/// On a Node: its Machine.
+pub const MACHINE: &str = "cluster.x-k8s.io/machine";
+/// On a Node: the kind of its Machine's controller.
+pub const OWNER_KIND: &str = "cluster.x-k8s.io/owner-kind";
+/// On a Node: the name of its Machine's controller.
+pub const OWNER_NAME: &str = "cluster.x-k8s.io/owner-name";
+/// On a Node: the keys of the labels that came from its Machine.
+pub const LABELS_FROM_MACHINE: &str = "cluster.x-k8s.io/labels-from-machine";
+/// On a Node: the keys of the annotations that came from its Machine.
+pub const ANNOTATIONS_FROM_MACHINE: &str = "cluster.x-k8s.io/annotations-from-machine";
+/// On a Node: the `key:effect` of the taints that its Machine enforces.
+pub const TAINTS_FROM_MACHINE: &str = "cluster.x-k8s.io/taints-from-machine";
+
+/// When a control-plane Machine's certificates expire, in RFC 3339.
+pub const CERTIFICATES_EXPIRY: &str = "machine.cluster.x-k8s.io/certificates-expiry";
+/// Deletes a Machine without draining its Node.
+pub const EXCLUDE_NODE_DRAINING: &str = "machine.cluster.x-k8s.io/exclude-node-draining";
+/// Deletes a Machine without waiting for its volumes to detach.
+pub const EXCLUDE_WAIT_FOR_NODE_VOLUME_DETACH: &str =
+    "machine.cluster.x-k8s.io/exclude-wait-for-node-volume-detach";
+/// Keys that start with this hold a Machine's deletion before the drain.
+pub const PRE_DRAIN_HOOK_PREFIX: &str = "pre-drain.delete.hook.machine.cluster.x-k8s.io";
+/// Keys that start with this hold a Machine's deletion before its server is removed.
+pub const PRE_TERMINATE_HOOK_PREFIX: &str = "pre-terminate.delete.hook.machine.cluster.x-k8s.io";
+/// The hook by which the kubeadm control plane removes an etcd member.
+pub const KUBEADM_CLEANUP_HOOK: &str =
+    "pre-terminate.delete.hook.machine.cluster.x-k8s.io/kcp-cleanup";
+/// Makes a Machine the first to go when its group scales down.
+pub const DELETE_MACHINE: &str = "cluster.x-k8s.io/delete-machine";
+/// Makes health checks treat a Machine as unhealthy.
+pub const REMEDIATE_MACHINE: &str = "cluster.x-k8s.io/remediate-machine";
+/// Hides a Machine from health checks.
+pub const SKIP_REMEDIATION: &str = "cluster.x-k8s.io/skip-remediation";
+
+/// `true` keeps a MachineSet from creating Machines.
+pub const DISABLE_MACHINE_CREATE: &str = "cluster.x-k8s.io/disable-machine-create";
+/// The preflight checks to skip, separated by commas, or `All`.
+pub const SKIP_PREFLIGHT_CHECKS: &str = "machineset.cluster.x-k8s.io/skip-preflight-checks";
+/// A MachineSet's place in its deployment's history.
+pub const REVISION: &str = "machinedeployment.clusters.x-k8s.io/revision";
+/// The revisions that a reused MachineSet had before.
+pub const REVISION_HISTORY: &str = "machinedeployment.clusters.x-k8s.io/revision-history";
+/// On a MachineSet: its deployment's replicas when it was last scaled.
+pub const DESIRED_REPLICAS: &str = "machinedeployment.clusters.x-k8s.io/desired-replicas";
+/// On a MachineSet: those replicas plus the surge.
+pub const MAX_REPLICAS: &str = "machinedeployment.clusters.x-k8s.io/max-replicas";
+/// The fewest replicas that the autoscaler may choose.
+pub const AUTOSCALER_MIN_SIZE: &str = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size";
+/// The most replicas that the autoscaler may choose.
+pub const AUTOSCALER_MAX_SIZE: &str = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size";
+/// Says, unless `false`, that a MachinePool's provider sets its replicas.
+pub const REPLICAS_MANAGED_BY: &str = "cluster.x-k8s.io/replicas-managed-by";
+
+/// How many of a Cluster's deployments, and how many of its pools, upgrade at once.
+pub const TOPOLOGY_UPGRADE_CONCURRENCY: &str = "topology.cluster.x-k8s.io/upgrade-concurrency";
+/// Holds the upgrade of one group of workers.
+pub const TOPOLOGY_DEFER_UPGRADE: &str = "topology.cluster.x-k8s.io/defer-upgrade";
+/// Holds the upgrade of one group of workers and of all listed after it.
+pub const TOPOLOGY_HOLD_UPGRADE_SEQUENCE: &str = "topology.cluster.x-k8s.io/hold-upgrade-sequence";
+/// Tells providers' webhooks that a dry run only looks for differences.
+pub const TOPOLOGY_DRY_RUN: &str = "topology.cluster.x-k8s.io/dry-run";
+/// The version that a Cluster's control plane is at on the way to the topology's.
+pub const TOPOLOGY_UPGRADE_STEP: &str = "topology.internal.cluster.x-k8s.io/upgrade-step";
+/// Allows a topology to be added to an existing Cluster.
+pub const UNSAFE_DISABLE_CLASS_NAME_CHECK: &str =
+    "unsafe.topology.cluster.x-k8s.io/disable-update-class-name-check";
+/// Allows any change of a topology's version.
+pub const UNSAFE_DISABLE_VERSION_CHECK: &str =
+    "unsafe.topology.cluster.x-k8s.io/disable-update-version-check";
+/// Keys that start with this hold the start of a Cluster's upgrade.
+pub const BEFORE_UPGRADE_HOOK_PREFIX: &str = "before-upgrade.hook.cluster.cluster.x-k8s.io";
+/// Says that a Cluster's lifecycle hooks have let its deletion go ahead.
+pub const OK_TO_DELETE: &str = "runtime.cluster.x-k8s.io/ok-to-delete";
+
+/// How long a rollout may make no progress before that is reported, as a Go duration.
+pub const PROGRESS_DEADLINE: &str = "drover.dev/progress-deadline";
+/// How many of a Cluster's groups of workers may roll out at once.
+pub const ROLLOUT_CONCURRENCY: &str = "drover.dev/rollout-concurrency";
+/// On a Cluster: allows deletions of inherited objects that Cluster API would not have made.
+pub const ACCEPT_DEPARTURES: &str = "drover.dev/accept-departures";
