@@ -1,1 +1,30 @@
-//! Internal to Drover: what every service shares.
+//! Internal to Drover: what every service shares. No stability promise.
+//!
+//! A service starts [`Cache`]s, wires their changes to a [`Queue`], and hands a [`Reconciler`] to
+//! its [`Service`]. Each pass writes through [`Writes`], which keeps the object's next pass back
+//! until the caches show what this one wrote.
+
+pub mod cache;
+pub mod client;
+pub mod conditions;
+pub mod controller;
+mod error;
+pub mod events;
+mod key;
+pub mod merge;
+mod meta;
+pub mod pause;
+pub mod provider;
+pub mod service;
+pub mod tls;
+pub mod workload;
+mod writes;
+
+pub use cache::{Cache, Change, Index, Object};
+pub use client::{Client, Collection};
+pub use controller::{Pace, Queue, Reconciler, Wake};
+pub use error::{Error, Result};
+pub use key::Key;
+pub use meta::{MetaExt, owner_reference};
+pub use service::{Service, ServiceArgs};
+pub use writes::{Writer, Writes};

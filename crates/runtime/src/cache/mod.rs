@@ -1,0 +1,241 @@
+//! An indexed, watched copy of one collection.
+
+mod frames;
+mod reflector;
+mod store;
+
+pub(crate) use reflector::MetadataOnly;
+pub use store::{Index, Unreadable};
+
+use crate::{Client, Collection, Error, Key, Result};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use kube::Resource;
+use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use serde::de::DeserializeOwned;
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering},
+};
+use store::{Entry, Store};
+use tokio::sync::{Notify, watch};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+/// Anything that a cache can hold.
+pub trait Object: Resource + DeserializeOwned + Send + Sync + 'static {}
+impl<T: Resource + DeserializeOwned + Send + Sync + 'static> Object for T {}
+
+/// What happened to one object. A side is `None` where it was absent or unreadable.
+pub struct Change<'a, T> {
+    pub key: &'a Key,
+    pub old: Option<&'a Arc<T>>,
+    pub new: Option<&'a Arc<T>>,
+}
+
+impl<'a, T> Change<'a, T> {
+    /// Both sides, so that a former owner is woken as well as the new one.
+    pub fn sides(&self) -> impl Iterator<Item = &'a T> + use<'a, T> {
+        self.old.into_iter().chain(self.new).map(|object| &**object)
+    }
+
+    /// Whether the object came, went, or differs in what `view` picks.
+    pub fn affects<V: PartialEq>(&self, view: impl Fn(&'a T) -> V) -> bool {
+        self.old.map(|old| view(old)) != self.new.map(|new| view(new))
+    }
+}
+
+type Subscriber<T> = Box<dyn Fn(&Change<T>) + Send>;
+
+#[derive(Default)]
+struct Progress {
+    /// The highest resource version that the cache reflects.
+    version: u64,
+    /// How many refresh requests preceded the last complete list; `None` before the first.
+    refreshes_served: Option<u64>,
+    failure: Option<String>,
+}
+
+struct Shared<T> {
+    client: Client,
+    collection: Collection,
+    trim: fn(&mut T),
+    store: RwLock<Store<T>>,
+    subscribers: Mutex<Vec<Subscriber<T>>>,
+    progress: watch::Sender<Progress>,
+    refreshes_wanted: AtomicU64,
+    refresh: Notify,
+    stop: CancellationToken,
+}
+
+impl<T> Shared<T> {
+    /// Stores all the entries at once, and only then tells subscribers.
+    fn commit(&self, entries: impl IntoIterator<Item = (Key, Option<Entry<T>>)>) {
+        let subscribers = self.subscribers.lock();
+        let changes: Vec<_> = {
+            let mut store = self.store.write();
+            entries.into_iter().map(|(key, entry)| (store.set(&key, entry), key)).collect()
+        };
+        for ((old, new), key) in &changes {
+            let change = Change { key, old: old.as_ref(), new: new.as_ref() };
+            subscribers.iter().for_each(|subscriber| subscriber(&change));
+        }
+    }
+
+    async fn refresh_wanted(&self) {
+        while self.progress.borrow().refreshes_served
+            >= Some(self.refreshes_wanted.load(Ordering::SeqCst))
+        {
+            self.refresh.notified().await;
+        }
+    }
+}
+
+/// A handle to a cache. The watch ends with the last handle.
+pub struct Cache<T> {
+    shared: Arc<Shared<T>>,
+    _running: Arc<DropGuard>,
+}
+
+impl<T> Clone for Cache<T> {
+    fn clone(&self) -> Self {
+        Self { shared: self.shared.clone(), _running: self._running.clone() }
+    }
+}
+
+/// The usual trim: managed fields are most of an object's size.
+pub fn drop_managed_fields<T: Object>(object: &mut T) {
+    object.meta_mut().managed_fields = None;
+}
+
+impl<T: Object> Cache<T> {
+    /// Starts watching. `trim` drops what the service never reads from each object.
+    pub fn start(client: &Client, collection: Collection, trim: fn(&mut T)) -> Self {
+        let stop = CancellationToken::new();
+        let shared = Arc::new(Shared {
+            client: client.clone(),
+            collection,
+            trim,
+            store: RwLock::new(Store::new()),
+            subscribers: Mutex::default(),
+            progress: watch::Sender::default(),
+            refreshes_wanted: AtomicU64::new(0),
+            refresh: Notify::new(),
+            stop: stop.clone(),
+        });
+        tokio::spawn(stop.clone().run_until_cancelled_owned(reflector::run(shared.clone())));
+        Self { shared, _running: Arc::new(stop.drop_guard()) }
+    }
+
+    /// The cached object. One that cannot be decoded is an error, so that it never looks deleted.
+    pub fn get(&self, key: &Key) -> Result<Option<Arc<T>>> {
+        let store = self.shared.store.read();
+        match store.unreadable.get(key) {
+            Some(broken) => Err(Error::Undecodable {
+                object: self.collection().describe(key),
+                cause: broken.cause.clone(),
+            }),
+            None => Ok(store.objects.get(key).cloned()),
+        }
+    }
+
+    /// Every readable object, in key order.
+    pub fn all(&self) -> Vec<Arc<T>> {
+        self.shared.store.read().objects.values().cloned().collect()
+    }
+
+    /// The readable objects with this index value, in key order.
+    pub fn select(&self, index: &Index<T>, value: &str) -> Vec<Arc<T>> {
+        let store = self.indexed(index);
+        store.keys(index, value).filter_map(|key| store.objects.get(key).cloned()).collect()
+    }
+
+    pub fn select_keys(&self, index: &Index<T>, value: &str) -> Vec<Key> {
+        self.indexed(index).keys(index, value).cloned().collect()
+    }
+
+    /// The objects that [`all`](Self::all) and [`select`](Self::select) leave out. Whoever counts
+    /// objects must count these too.
+    pub fn unreadable(&self) -> Vec<Arc<Unreadable>> {
+        self.shared.store.read().unreadable.values().cloned().collect()
+    }
+
+    fn indexed(&self, index: &Index<T>) -> RwLockReadGuard<'_, Store<T>> {
+        let store = self.shared.store.read();
+        if store.has_index(index) {
+            return store;
+        }
+        drop(store);
+        let mut store = self.shared.store.write();
+        store.add_index(index);
+        RwLockWriteGuard::downgrade(store)
+    }
+
+    /// Calls `subscriber` for each present object and then, in order, after each change. It runs
+    /// on the watch's task: it may read caches, but must not block.
+    pub fn subscribe(&self, subscriber: impl Fn(&Change<T>) + Send + 'static) {
+        let mut subscribers = self.shared.subscribers.lock();
+        let present = self.shared.store.read().objects.clone();
+        for (key, object) in &present {
+            subscriber(&Change { key, old: None, new: Some(object) });
+        }
+        subscribers.push(Box::new(subscriber));
+    }
+
+    pub fn client(&self) -> &Client {
+        &self.shared.client
+    }
+
+    pub fn collection(&self) -> &Collection {
+        &self.shared.collection
+    }
+
+    pub fn is_synced(&self) -> bool {
+        self.shared.progress.borrow().refreshes_served.is_some()
+    }
+
+    /// Why the last list or watch failed, until one works again.
+    pub fn failure(&self) -> Option<String> {
+        self.shared.progress.borrow().failure.clone()
+    }
+
+    /// Waits for the first complete list.
+    pub async fn synced(&self) {
+        self.until(|| self.is_synced()).await;
+    }
+
+    /// Waits until a list or watch fails.
+    pub async fn failed(&self) -> String {
+        self.until(|| self.failure().is_some()).await;
+        self.failure().unwrap_or_default()
+    }
+
+    /// Waits until the cache shows everything that the server stored before this call.
+    pub async fn refresh(&self) {
+        let ticket = self.shared.refreshes_wanted.fetch_add(1, Ordering::SeqCst) + 1;
+        self.shared.refresh.notify_one();
+        self.until(|| self.shared.progress.borrow().refreshes_served >= Some(ticket)).await;
+    }
+
+    /// Ends the watch although handles remain, and with it every wait on this cache.
+    pub(crate) fn stop(&self) {
+        self.shared.stop.cancel();
+    }
+
+    pub(crate) fn has_seen(&self, version: u64) -> bool {
+        self.shared.progress.borrow().version >= version
+    }
+
+    /// Tests the cached metadata of an object, readable or not.
+    pub(crate) fn metadata_is(&self, key: &Key, test: impl FnOnce(&ObjectMeta) -> bool) -> bool {
+        let store = self.shared.store.read();
+        let readable = store.objects.get(key).map(|object| object.meta());
+        readable
+            .or_else(|| store.unreadable.get(key).map(|object| &object.metadata))
+            .is_some_and(test)
+    }
+
+    pub(crate) async fn until(&self, holds: impl Fn() -> bool) {
+        let mut progress = self.shared.progress.subscribe();
+        let wait = async { while !holds() && progress.changed().await.is_ok() {} };
+        self.shared.stop.run_until_cancelled(wait).await;
+    }
+}

@@ -1,0 +1,208 @@
+//! Keeps a cache equal to the server: list, then watch, and list again after a gap.
+
+use super::{
+    Object, Shared,
+    frames::{Event, Frames},
+    store::{Entry, Unreadable},
+};
+use crate::{
+    Error, Key, MetaExt, Result,
+    client::{Request, decode, escape},
+    controller::backoff,
+    error::chain,
+};
+use http_body_util::BodyExt;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use kube::core::Status;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
+use tokio::time::{Instant, sleep, sleep_until, timeout_at};
+
+const LONGEST_RETRY_DELAY: Duration = Duration::from_secs(10);
+/// How long past its own timeout a watch may stay open before the connection counts as dead.
+const WATCH_SLACK: Duration = Duration::from_secs(15);
+
+#[derive(Default, Deserialize)]
+pub(crate) struct MetadataOnly {
+    #[serde(default)]
+    pub metadata: ObjectMeta,
+}
+
+impl MetadataOnly {
+    fn of(object: &RawValue) -> ObjectMeta {
+        serde_json::from_str::<Self>(object.get()).unwrap_or_default().metadata
+    }
+}
+
+pub(super) async fn run<T: Object>(shared: Arc<Shared<T>>) {
+    let mut resume_from = None;
+    let mut failures = 0;
+    loop {
+        let step = match &mut resume_from {
+            None => list(&shared).await.map(|version| resume_from = Some(version)),
+            Some(version) => tokio::select! {
+                ended = watch(&shared, version, &mut failures) => ended,
+                () = shared.refresh_wanted() => {
+                    resume_from = None;
+                    Ok(())
+                }
+            },
+        };
+        let Err(error) = step else { continue };
+        // 410: the history was compacted. 504: the server is behind us, as after a restore.
+        if matches!(error.code(), Some(410 | 504)) || matches!(error, Error::Undecodable { .. }) {
+            resume_from = None;
+        }
+        if error.code() != Some(410) {
+            tracing::warn!(error = error.to_string(), "cache is falling behind");
+            shared.progress.send_modify(|progress| progress.failure = Some(error.to_string()));
+        }
+        failures += 1;
+        sleep(backoff(failures, LONGEST_RETRY_DELAY)).await;
+    }
+}
+
+async fn list<T: Object>(shared: &Shared<T>) -> Result<String> {
+    let refresh = shared.refreshes_wanted.load(Ordering::SeqCst);
+    let mut listed = BTreeMap::new();
+    let version = shared
+        .client
+        .list_raw(&shared.collection, |item| {
+            let (key, entry) = read(shared, item);
+            listed.insert(key.clone(), (!is_cached(shared, &key, &entry)).then_some(entry));
+        })
+        .await?;
+    let gone: Vec<Key> = {
+        let store = shared.store.read();
+        store
+            .objects
+            .keys()
+            .chain(store.unreadable.keys())
+            .filter(|key| !listed.contains_key(key))
+            .cloned()
+            .collect()
+    };
+    let changed = listed.into_iter().filter(|(_, entry)| entry.is_some());
+    shared.commit(gone.into_iter().map(|key| (key, None)).chain(changed));
+    shared.progress.send_modify(|progress| {
+        progress.version = version.parse().unwrap_or_default();
+        progress.refreshes_served = Some(refresh);
+        progress.failure = None;
+    });
+    Ok(version)
+}
+
+/// Follows one watch to its end, keeping `version` at the last event seen.
+async fn watch<T: Object>(
+    shared: &Shared<T>,
+    version: &mut String,
+    failures: &mut u32,
+) -> Result<()> {
+    let collection = &shared.collection;
+    let action = format!("watch {}", collection.resource.plural);
+    let unanswered = |cause: String| Error::Unanswered { action: action.clone(), cause };
+    // Spread out, so that watches that started together do not end together.
+    let seconds = fastrand::u64(240..300);
+    let query = format!(
+        "watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}&resourceVersion={}",
+        escape(version)
+    );
+    let request =
+        Request::get(action.clone(), collection.url(&query)).accept(collection.accept(false));
+    let mut body = shared.client.open(request).await?;
+    shared.progress.send_if_modified(|progress| progress.failure.take().is_some());
+
+    let started = Instant::now();
+    let deadline = started + Duration::from_secs(seconds) + WATCH_SLACK;
+    let mut frames = Frames::default();
+    while let Some(frame) =
+        timeout_at(deadline, body.frame()).await.map_err(|_| unanswered("it went silent".into()))?
+    {
+        let Ok(chunk) = frame.map_err(|error| unanswered(chain(&error)))?.into_data() else {
+            continue;
+        };
+        let mut refusal = None;
+        frames
+            .push(&chunk, |event| match event.kind {
+                "ERROR" => {
+                    refusal =
+                        Some(serde_json::from_str::<Status>(event.object.get()).unwrap_or_default())
+                }
+                _ => apply(shared, &event, version),
+            })
+            .map_err(|error| Error::Undecodable {
+                object: format!("an event of {action}"),
+                cause: error.to_string(),
+            })?;
+        if let Some(status) = refusal {
+            return Err(Error::Refused { action, status: status.boxed() });
+        }
+        *failures = 0;
+    }
+    // A server that closes every watch at once must not cause a busy loop.
+    sleep_until(started + Duration::from_secs(1)).await;
+    Ok(())
+}
+
+fn apply<T: Object>(shared: &Shared<T>, event: &Event, version: &mut String) {
+    let seen = match event.kind {
+        "ADDED" | "MODIFIED" => {
+            let (key, entry) = read(shared, event.object);
+            let seen = metadata(&entry).resource_version.clone();
+            shared.commit([(key, Some(entry))]);
+            seen
+        }
+        "DELETED" => {
+            let metadata = MetadataOnly::of(event.object);
+            shared.commit([(metadata.key(), None)]);
+            metadata.resource_version
+        }
+        "BOOKMARK" => MetadataOnly::of(event.object).resource_version,
+        _ => None,
+    };
+    if let Some(seen) = seen {
+        let number = seen.parse().unwrap_or_default();
+        shared.progress.send_modify(|progress| progress.version = progress.version.max(number));
+        *version = seen;
+    }
+}
+
+fn read<T: Object>(shared: &Shared<T>, raw: &RawValue) -> (Key, Entry<T>) {
+    let entry = match decode::<T>(raw.get().as_bytes(), String::new) {
+        Ok(mut object) => {
+            (shared.trim)(&mut object);
+            Entry::Readable(Arc::new(object))
+        }
+        Err(error) => {
+            let metadata = MetadataOnly::of(raw);
+            let cause = if let Error::Undecodable { cause, .. } = error {
+                cause
+            } else {
+                error.to_string()
+            };
+            let object = shared.collection.describe(&metadata.key());
+            tracing::warn!(object, cause, "cannot decode an object, so it is left alone");
+            Entry::Unreadable(Arc::new(Unreadable { metadata, cause }))
+        }
+    };
+    (metadata(&entry).key(), entry)
+}
+
+fn metadata<T: Object>(entry: &Entry<T>) -> &ObjectMeta {
+    match entry {
+        Entry::Readable(object) => object.meta(),
+        Entry::Unreadable(object) => &object.metadata,
+    }
+}
+
+fn is_cached<T: Object>(shared: &Shared<T>, key: &Key, entry: &Entry<T>) -> bool {
+    let listed = metadata(entry);
+    shared.store.read().objects.get(key).is_some_and(|cached| {
+        cached.meta().resource_version == listed.resource_version && cached.meta().uid == listed.uid
+    })
+}

@@ -1,0 +1,156 @@
+//! The objects of one cache and their indexes.
+
+use crate::Key;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
+
+/// A way to find objects by a derived value. A cache builds it at first use and tells it from
+/// others by its name.
+pub struct Index<T> {
+    name: &'static str,
+    values: fn(&T) -> Vec<String>,
+}
+
+impl<T> Index<T> {
+    pub const fn new(name: &'static str, values: fn(&T) -> Vec<String>) -> Self {
+        Self { name, values }
+    }
+}
+
+/// An object that exists but does not fit its Rust type.
+#[derive(Clone, Debug)]
+pub struct Unreadable {
+    pub metadata: ObjectMeta,
+    pub cause: String,
+}
+
+pub(super) enum Entry<T> {
+    Readable(Arc<T>),
+    Unreadable(Arc<Unreadable>),
+}
+
+struct Table<T> {
+    index: Index<T>,
+    keys: HashMap<String, BTreeSet<Key>>,
+}
+
+impl<T> Table<T> {
+    fn update(&mut self, key: &Key, old: Option<&T>, new: Option<&T>) {
+        let [old, new] = [old, new].map(|object| object.map(self.index.values).unwrap_or_default());
+        if old == new {
+            return;
+        }
+        for value in old {
+            if let Some(keys) = self.keys.get_mut(&value) {
+                keys.remove(key);
+                if keys.is_empty() {
+                    self.keys.remove(&value);
+                }
+            }
+        }
+        for value in new {
+            self.keys.entry(value).or_default().insert(key.clone());
+        }
+    }
+}
+
+pub(super) struct Store<T> {
+    pub objects: BTreeMap<Key, Arc<T>>,
+    pub unreadable: BTreeMap<Key, Arc<Unreadable>>,
+    tables: Vec<Table<T>>,
+}
+
+impl<T> Store<T> {
+    pub(super) fn new() -> Self {
+        Self { objects: BTreeMap::new(), unreadable: BTreeMap::new(), tables: Vec::new() }
+    }
+
+    /// Stores or removes an entry, and returns the readable object before and after.
+    pub(super) fn set(
+        &mut self,
+        key: &Key,
+        entry: Option<Entry<T>>,
+    ) -> (Option<Arc<T>>, Option<Arc<T>>) {
+        self.unreadable.remove(key);
+        let new = match entry {
+            Some(Entry::Readable(object)) => Some(object),
+            Some(Entry::Unreadable(object)) => {
+                self.unreadable.insert(key.clone(), object);
+                None
+            }
+            None => None,
+        };
+        let old = match &new {
+            Some(object) => self.objects.insert(key.clone(), object.clone()),
+            None => self.objects.remove(key),
+        };
+        for table in &mut self.tables {
+            table.update(key, old.as_deref(), new.as_deref());
+        }
+        (old, new)
+    }
+
+    pub(super) fn has_index(&self, index: &Index<T>) -> bool {
+        self.tables.iter().any(|table| table.index.name == index.name)
+    }
+
+    pub(super) fn add_index(&mut self, index: &Index<T>) {
+        if self.has_index(index) {
+            return;
+        }
+        let mut table = Table { index: Index::new(index.name, index.values), keys: HashMap::new() };
+        for (key, object) in &self.objects {
+            table.update(key, None, Some(object));
+        }
+        self.tables.push(table);
+    }
+
+    pub(super) fn keys(&self, index: &Index<T>, value: &str) -> impl Iterator<Item = &Key> {
+        let table = self.tables.iter().find(|table| table.index.name == index.name);
+        table.and_then(|table| table.keys.get(value)).into_iter().flatten()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const BY_LETTER: Index<&str> =
+        Index::new("letter", |word| word.chars().map(String::from).collect());
+
+    fn put(store: &mut Store<&'static str>, name: &str, word: &'static str) {
+        store.set(&Key::cluster_scoped(name), Some(Entry::Readable(Arc::new(word))));
+    }
+
+    fn names(store: &Store<&'static str>, letter: &str) -> Vec<String> {
+        store.keys(&BY_LETTER, letter).map(Key::to_string).collect()
+    }
+
+    #[test]
+    fn an_index_covers_earlier_objects_and_follows_changes() {
+        let mut store = Store::new();
+        put(&mut store, "first", "ab");
+        store.add_index(&BY_LETTER);
+        put(&mut store, "second", "bc");
+        assert_eq!(names(&store, "b"), ["first", "second"]);
+
+        put(&mut store, "first", "c");
+        store.set(&Key::cluster_scoped("second"), None);
+        assert_eq!(names(&store, "c"), ["first"]);
+        assert_eq!(store.tables[0].keys.len(), 1, "unused values are dropped");
+    }
+
+    #[test]
+    fn an_object_is_either_readable_or_unreadable() {
+        let (mut store, key) = (Store::new(), Key::cluster_scoped("first"));
+        put(&mut store, "first", "a");
+        let broken = Unreadable { metadata: ObjectMeta::default(), cause: "bad".into() };
+        store.set(&key, Some(Entry::Unreadable(Arc::new(broken))));
+        assert_eq!((store.objects.len(), store.unreadable.len()), (0, 1));
+        put(&mut store, "first", "a");
+        assert_eq!((store.objects.len(), store.unreadable.len()), (1, 0));
+    }
+}

@@ -1,0 +1,232 @@
+//! Requests to an API server: rate-limited, with deadlines, never retried behind the caller's back.
+
+mod collection;
+mod throttle;
+
+pub use collection::Collection;
+pub(crate) use collection::escape;
+
+use crate::{Error, Key, Result, error::chain, service::Fence};
+use bytes::Bytes;
+use http::{Method, header};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
+use kube::{client::Body, core::Status};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::value::RawValue;
+use std::{sync::Arc, time::Duration};
+use throttle::Throttle;
+
+/// The server gives up on a write first, so one that we stopped waiting for cannot land later.
+const SERVER_DEADLINE: &str = "30s";
+const CLIENT_DEADLINE: Duration = Duration::from_secs(35);
+const PAGE_SIZE: u32 = 500;
+/// The field manager of Cluster API's writes that are not server-side applies.
+const DEFAULT_MANAGER: &str = "manager";
+
+#[derive(Clone)]
+pub struct Client {
+    inner: kube::Client,
+    throttle: Option<Arc<Throttle>>,
+    fence: Fence,
+}
+
+/// One request. `action` completes the sentence "cannot ..." in its errors.
+pub struct Request {
+    action: String,
+    method: Method,
+    url: String,
+    accept: &'static str,
+    content_type: &'static str,
+    body: serde_json::Result<Vec<u8>>,
+}
+
+impl Request {
+    pub fn get(action: String, url: String) -> Self {
+        let json = "application/json";
+        Self {
+            action,
+            method: Method::GET,
+            url,
+            accept: json,
+            content_type: json,
+            body: Ok(Vec::new()),
+        }
+    }
+
+    pub fn write(action: String, method: Method, path: &str, body: &impl Serialize) -> Self {
+        let url = format!("{path}?timeout={SERVER_DEADLINE}");
+        Self { method, body: serde_json::to_vec(body), ..Self::get(action, url) }
+    }
+
+    pub fn parameter(self, name: &str, value: &str) -> Self {
+        let separator = if self.url.contains('?') { '&' } else { '?' };
+        Self { url: format!("{}{separator}{name}={}", self.url, escape(value)), ..self }
+    }
+
+    pub fn content_type(self, content_type: &'static str) -> Self {
+        Self { content_type, ..self }
+    }
+
+    pub(crate) fn accept(self, accept: &'static str) -> Self {
+        Self { accept, ..self }
+    }
+
+    pub(crate) fn default_manager(self) -> Self {
+        self.parameter("fieldManager", DEFAULT_MANAGER)
+    }
+}
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    #[serde(default)]
+    metadata: ListMeta,
+    #[serde(borrow, default)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+impl Client {
+    pub fn new(mut config: kube::Config) -> Result<Self> {
+        // A retried eviction would hang on a disruption budget, and a retried create could repeat.
+        config.default_retry = false;
+        config.connect_timeout = Some(Duration::from_secs(5));
+        let inner = kube::Client::try_from(config).map_err(|error| Error::Unsent {
+            action: "set up a client".into(),
+            cause: chain(&error),
+        })?;
+        Ok(inner.into())
+    }
+
+    pub fn throttled(self, per_second: u32, burst: u32) -> Self {
+        Self { throttle: Some(Arc::new(Throttle::new(per_second, burst))), ..self }
+    }
+
+    pub(crate) fn fenced(self, fence: Fence) -> Self {
+        Self { fence, ..self }
+    }
+
+    /// A client that neither waits for the rate limit nor needs the lease, for requests that must
+    /// not queue behind a backlog, or that a standby makes too.
+    pub fn unrestricted(&self) -> Self {
+        self.inner.clone().into()
+    }
+
+    /// The underlying client, which has no rate limit, deadline or lease check.
+    pub fn kube(&self) -> &kube::Client {
+        &self.inner
+    }
+
+    /// Reads one object from the server. `None` means that it does not exist.
+    pub async fn get<T: DeserializeOwned>(
+        &self,
+        collection: &Collection,
+        key: &Key,
+    ) -> Result<Option<T>> {
+        let object = collection.describe(key);
+        let request = Request::get(format!("read {object}"), collection.path_of(key))
+            .accept(collection.accept(false));
+        match self.send(request).await {
+            Ok(body) => decode(&body, || object).map(Some),
+            Err(error) if error.is_not_found() => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Reads a whole collection from the server.
+    pub async fn list<T: DeserializeOwned>(&self, collection: &Collection) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        let kind = || format!("a {}", collection.resource.kind);
+        self.list_raw(collection, |item| items.push(decode(item.get().as_bytes(), kind))).await?;
+        items.into_iter().collect()
+    }
+
+    /// Visits each item page by page, and returns the list's resource version.
+    pub(crate) async fn list_raw(
+        &self,
+        collection: &Collection,
+        mut visit: impl FnMut(&RawValue),
+    ) -> Result<String> {
+        let plural = &collection.resource.plural;
+        let mut query = format!("limit={PAGE_SIZE}");
+        loop {
+            let request = Request::get(format!("list {plural}"), collection.url(&query));
+            let body = self.send(request.accept(collection.accept(true))).await?;
+            let page: Page = decode(&body, || format!("the list of {plural}"))?;
+            page.items.into_iter().flatten().for_each(&mut visit);
+            match page.metadata.continue_.filter(|token| !token.is_empty()) {
+                Some(token) => query = format!("limit={PAGE_SIZE}&continue={}", escape(&token)),
+                None => return Ok(page.metadata.resource_version.unwrap_or_default()),
+            }
+        }
+    }
+
+    /// Sends a request and returns the body of a successful answer.
+    pub async fn send(&self, request: Request) -> Result<Bytes> {
+        let action = request.action.clone();
+        let body = self.open(request).await?;
+        within_deadline(&action, body.collect_bytes()).await
+    }
+
+    /// Sends a request and returns its answer as a stream.
+    pub(crate) async fn open(&self, request: Request) -> Result<Body> {
+        let Request { action, method, url, accept, content_type, body } = request;
+        let unsent = |cause: String| Error::Unsent { action: action.clone(), cause };
+        let is_write = method != Method::GET;
+        let request = http::Request::builder()
+            .method(method)
+            .uri(url)
+            .header(header::ACCEPT, accept)
+            .header(header::CONTENT_TYPE, content_type)
+            .header(header::USER_AGENT, concat!("drover/", env!("CARGO_PKG_VERSION")))
+            .body(Body::from(body.map_err(|error| unsent(error.to_string()))?))
+            .map_err(|error| unsent(error.to_string()))?;
+        if let Some(throttle) = &self.throttle {
+            throttle.wait().await;
+        }
+        // Checked last, so that a process that was frozen while it waited writes nothing.
+        if is_write && !self.fence.is_open() {
+            return Err(unsent("this process does not hold the lease".into()));
+        }
+        let response = within_deadline(&action, self.inner.send(request)).await?;
+        let code = response.status();
+        if code.is_success() {
+            return Ok(response.into_body());
+        }
+        let body = within_deadline(&action, response.into_body().collect_bytes()).await?;
+        let status = serde_json::from_slice::<Status>(&body)
+            .ok()
+            .filter(|status| !status.message.is_empty())
+            .unwrap_or_else(|| Status::failure(&format!("the server answered {code}"), ""));
+        Err(Error::Refused { action, status: status.with_code(code.as_u16()).boxed() })
+    }
+}
+
+impl From<kube::Client> for Client {
+    fn from(inner: kube::Client) -> Self {
+        Self { inner, throttle: None, fence: Fence::default() }
+    }
+}
+
+async fn within_deadline<T>(
+    action: &str,
+    exchange: impl Future<Output = kube::Result<T>>,
+) -> Result<T> {
+    let cause = match tokio::time::timeout(CLIENT_DEADLINE, exchange).await {
+        Ok(Ok(answer)) => return Ok(answer),
+        Ok(Err(kube::Error::Service(error))) => chain(&*error),
+        Ok(Err(error)) => chain(&error),
+        Err(_) => format!("no answer within {CLIENT_DEADLINE:?}"),
+    };
+    Err(Error::Unanswered { action: action.to_owned(), cause })
+}
+
+/// Decodes JSON; a failure names the field.
+pub fn decode<'a, T: Deserialize<'a>>(
+    json: &'a [u8],
+    object: impl FnOnce() -> String,
+) -> Result<T> {
+    // Tracking the path costs time, so it is done only to explain a failure.
+    serde_json::from_slice(json).or_else(|_| {
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(json))
+            .map_err(|error| Error::Undecodable { object: object(), cause: error.to_string() })
+    })
+}

@@ -1,0 +1,216 @@
+//! Providers' kinds: resolved through their CRDs, with one watch each that starts at first use.
+
+pub mod crd;
+mod object;
+mod ownership;
+
+pub use object::{Contract, ProviderObject, Referenced};
+pub use ownership::{adoption, instantiate};
+
+use crate::{
+    Cache, Change, Client, Collection, Index, Key, MetaExt, Object, Queue, Service, Writer, Writes,
+};
+use drover_api::ProviderRef;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::core::{ApiResource, DynamicObject, GroupVersionKind, PartialObjectMeta};
+use parking_lot::{Mutex, RwLock};
+use std::{collections::HashMap, sync::Arc};
+
+type Crd = PartialObjectMeta<CustomResourceDefinition>;
+type Subscriber = Box<dyn Fn(&ApiResource, &Change<DynamicObject>) + Send + Sync>;
+
+/// One version of a provider's kind.
+#[derive(Clone)]
+pub struct ProviderKind {
+    pub contract: Contract,
+    pub cache: Cache<DynamicObject>,
+}
+
+#[derive(Clone)]
+pub struct Providers(Arc<Inner>);
+
+struct Inner {
+    client: Client,
+    namespace: Option<String>,
+    trim: fn(&mut DynamicObject),
+    crds: Cache<Crd>,
+    /// By CRD name, then version.
+    caches: Mutex<HashMap<String, HashMap<String, Cache<DynamicObject>>>>,
+    subscribers: RwLock<Vec<Subscriber>>,
+}
+
+/// The index value under which a holder is found from the object that it refers to.
+pub fn reference_value(namespace: &str, reference: &ProviderRef) -> String {
+    index_value(&reference.api_group, &reference.kind, namespace, &reference.name)
+}
+
+fn index_value(group: &str, kind: &str, namespace: &str, name: &str) -> String {
+    format!("{group}/{kind}/{namespace}/{name}")
+}
+
+impl Providers {
+    /// `trim` drops what the service never reads from providers' objects.
+    pub fn start(service: &Service, trim: fn(&mut DynamicObject)) -> Self {
+        let crds = service.watch_collection(Collection::of::<Crd>(), |crd: &mut Crd| {
+            (crd.metadata.managed_fields, crd.metadata.annotations) = (None, None);
+        });
+        let inner = Arc::new(Inner {
+            client: service.client().clone(),
+            namespace: service.args().namespace.clone(),
+            trim,
+            crds: crds.clone(),
+            caches: Mutex::default(),
+            subscribers: RwLock::default(),
+        });
+        let registry = inner.clone();
+        crds.subscribe(move |change| {
+            // The watched versions may no longer be served. The next use starts the right one.
+            if is_relevant(change) {
+                let outdated = registry.caches.lock().remove(change.key.name());
+                outdated.iter().flat_map(HashMap::values).for_each(Cache::stop);
+            }
+        });
+        Self(inner)
+    }
+
+    /// A kind at the version that its contract prefers. The error is fit for a condition.
+    pub fn kind(&self, group: &str, kind: &str) -> Result<ProviderKind, String> {
+        let definition = self.definition(group, kind)?;
+        let (contract, version) = crd::preferred_version(&definition.metadata)?;
+        Ok(ProviderKind { contract, cache: self.cache(group, version, kind) })
+    }
+
+    /// A kind at a version that the user named. If no contract lists it, the newest is assumed.
+    pub fn kind_at(&self, api_version: &str, kind: &str) -> Result<ProviderKind, String> {
+        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        let contract = crd::contract_of(&self.definition(group, kind)?.metadata, version);
+        Ok(ProviderKind {
+            contract: contract.unwrap_or(Contract::V1Beta2),
+            cache: self.cache(group, version, kind),
+        })
+    }
+
+    /// Follows a reference from an object in `namespace`.
+    pub async fn get(
+        &self,
+        namespace: &str,
+        reference: &ProviderRef,
+        writes: &Writes,
+    ) -> Referenced {
+        match self.kind(&reference.api_group, &reference.kind) {
+            Ok(kind) => kind.get(&Key::new(namespace, &reference.name), writes).await,
+            Err(cause) => Referenced::Unavailable(cause),
+        }
+    }
+
+    /// Writes to objects of the same kind and version as `object`.
+    pub fn writer<'a>(
+        &self,
+        writes: &'a Writes,
+        object: &ProviderObject,
+    ) -> anyhow::Result<Writer<'a, DynamicObject>> {
+        Ok(writes.to(&self
+            .kind_at(object.api_version(), object.kind())
+            .map_err(anyhow::Error::msg)?
+            .cache))
+    }
+
+    /// Calls `subscriber` for changes in every provider kind. Subscribe before the first use.
+    pub fn subscribe(
+        &self,
+        subscriber: impl Fn(&ApiResource, &Change<DynamicObject>) + Send + Sync + 'static,
+    ) {
+        self.0.subscribers.write().push(Box::new(subscriber));
+    }
+
+    /// Wakes a holder when an object that it refers to changes, whoever owns that, or when the
+    /// object's CRD does. `references` must index the holders by [`reference_value`].
+    pub fn wake_holders<T: Object>(
+        &self,
+        queue: &Queue,
+        holders: &Cache<T>,
+        references: &'static Index<T>,
+    ) {
+        let (waker, cache) = (queue.clone(), holders.clone());
+        self.subscribe(move |resource, change| {
+            let value = index_value(
+                &resource.group,
+                &resource.kind,
+                change.key.namespace(),
+                change.key.name(),
+            );
+            waker.wake_all(cache.select_keys(references, &value));
+        });
+        let (waker, cache) = (queue.clone(), holders.clone());
+        self.0.crds.subscribe(move |change| {
+            let has_contract = |crd: &Crd| crd::preferred_version(&crd.metadata).is_ok();
+            if is_relevant(change) && change.sides().any(has_contract) {
+                waker.wake_all(cache.all().iter().map(|holder| holder.meta().key()));
+            }
+        });
+    }
+
+    fn definition(&self, group: &str, kind: &str) -> Result<Arc<Crd>, String> {
+        let name = crd::name(group, kind);
+        let definition =
+            self.0.crds.get(&Key::cluster_scoped(&name)).map_err(|error| error.to_string())?;
+        definition.ok_or_else(|| format!("the CRD {name} is not installed"))
+    }
+
+    fn cache(&self, group: &str, version: &str, kind: &str) -> Cache<DynamicObject> {
+        let mut caches = self.0.caches.lock();
+        let versions = caches.entry(crd::name(group, kind)).or_default();
+        if let Some(cache) = versions.get(version) {
+            return cache.clone();
+        }
+        let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind));
+        let collection = Collection::new(resource.clone()).within(self.0.namespace.as_deref());
+        let cache = Cache::start(&self.0.client, collection, self.0.trim);
+        versions.insert(version.to_owned(), cache.clone());
+        // Subscribers may come back here.
+        drop(caches);
+        let registry = self.0.clone();
+        cache.subscribe(move |change| {
+            registry.subscribers.read().iter().for_each(|subscriber| subscriber(&resource, change));
+        });
+        cache
+    }
+}
+
+fn is_relevant(change: &Change<Crd>) -> bool {
+    change.affects(|crd| (&crd.metadata.uid, &crd.metadata.labels))
+}
+
+impl ProviderKind {
+    /// An object that the cache lacks is looked up on the server, as it may just have been made.
+    pub async fn get(&self, key: &Key, writes: &Writes) -> Referenced {
+        // One list is far cheaper than a read per object while the cache fills.
+        if let Err(cause) = self.ready().await {
+            return Referenced::Unavailable(cause);
+        }
+        let object = match self.cache.get(key) {
+            Ok(None) => writes.to(&self.cache).read_live(key).await.map(|live| live.map(Arc::new)),
+            cached => cached,
+        };
+        match object {
+            Ok(Some(object)) => Referenced::Found(self.wrap(object)),
+            Ok(None) => Referenced::Missing,
+            Err(error) => Referenced::Unavailable(error.to_string()),
+        }
+    }
+
+    /// Waits for the first list, or says why it failed.
+    pub async fn ready(&self) -> Result<(), String> {
+        self.cache.until(|| self.cache.is_synced() || self.cache.failure().is_some()).await;
+        if self.cache.is_synced() {
+            return Ok(());
+        }
+        Err(self.cache.failure().unwrap_or_else(|| {
+            format!("the CRD of {} changed", self.cache.collection().resource.kind)
+        }))
+    }
+
+    pub fn wrap(&self, object: Arc<DynamicObject>) -> ProviderObject {
+        ProviderObject { contract: self.contract, object }
+    }
+}

@@ -1,0 +1,113 @@
+//! The flags that every service takes.
+
+use clap::{ArgAction, ValueEnum};
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct ServiceArgs {
+    /// Kubeconfig of the management cluster [default: $KUBECONFIG, ~/.kube/config, then in-cluster]
+    #[arg(long, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+
+    /// Act only on objects in this namespace
+    #[arg(long)]
+    pub namespace: Option<String>,
+
+    /// Act only on objects whose label cluster.x-k8s.io/watch-filter has this value
+    #[arg(long, value_name = "VALUE")]
+    pub watch_filter: Option<String>,
+
+    /// Act only while holding this service's lease
+    #[arg(long, default_value_t = false, action = ArgAction::Set, num_args = 0..=1, require_equals = true,
+          default_missing_value = "true", value_name = "BOOL")]
+    pub leader_elect: bool,
+
+    /// Namespace of the lease [default: that of the kubeconfig or Pod]
+    #[arg(long, value_name = "NAMESPACE")]
+    pub leader_elect_namespace: Option<String>,
+
+    /// How long a standby waits for a silent leader
+    #[arg(long, default_value = "15s", value_parser = parse_duration, value_name = "DURATION")]
+    pub leader_elect_lease_duration: Duration,
+
+    /// How long a leader that cannot renew its lease carries on
+    #[arg(long, default_value = "10s", value_parser = parse_duration, value_name = "DURATION")]
+    pub leader_elect_renew_deadline: Duration,
+
+    /// How often the leader renews its lease
+    #[arg(long, default_value = "2s", value_parser = parse_duration, value_name = "DURATION")]
+    pub leader_elect_retry_period: Duration,
+
+    /// Requests per second to the management cluster
+    #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..), value_name = "N")]
+    pub kube_api_qps: u32,
+
+    /// Requests that may be sent at once before --kube-api-qps applies
+    #[arg(long, default_value_t = 200, value_parser = clap::value_parser!(u32).range(1..), value_name = "N")]
+    pub kube_api_burst: u32,
+
+    /// Serve /healthz and /readyz on this address
+    #[arg(long, value_parser = parse_address, value_name = "ADDRESS")]
+    pub health_addr: Option<SocketAddr>,
+
+    /// Serve /metrics on this address
+    #[arg(long, value_parser = parse_address, value_name = "ADDRESS")]
+    pub diagnostics_addr: Option<SocketAddr>,
+
+    /// How logs are written; RUST_LOG sets their level
+    #[arg(long, value_enum, default_value_t = LogFormat::Text, value_name = "FORMAT")]
+    pub logging_format: LogFormat,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+impl ServiceArgs {
+    pub(super) fn check(&self) -> anyhow::Result<()> {
+        anyhow::ensure!(
+            self.leader_elect_retry_period < self.leader_elect_renew_deadline
+                && self.leader_elect_renew_deadline < self.leader_elect_lease_duration,
+            "--leader-elect-retry-period must be shorter than --leader-elect-renew-deadline, \
+             and that shorter than --leader-elect-lease-duration"
+        );
+        Ok(())
+    }
+}
+
+/// A positive Go duration, such as `1m30s`.
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    let parsed: kube::core::Duration =
+        text.parse().map_err(|error| format!("{error}; write it like 1m30s"))?;
+    let duration = Duration::from(parsed);
+    if parsed.is_negative() || duration.is_zero() {
+        Err("must be longer than 0".into())
+    } else {
+        Ok(duration)
+    }
+}
+
+/// `IP:PORT`, or Go's `:PORT` for every interface.
+pub fn parse_address(text: &str) -> Result<SocketAddr, String> {
+    let host = if text.starts_with(':') { "0.0.0.0" } else { "" };
+    format!("{host}{text}").parse().map_err(|_| "expected IP:PORT or :PORT".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn takes_go_spellings() {
+        assert_eq!(parse_duration("1m30s"), Ok(Duration::from_secs(90)));
+        assert!(
+            parse_duration("-1s").is_err()
+                && parse_duration("0").is_err()
+                && parse_duration("5").is_err()
+        );
+        assert_eq!(parse_address(":9440").unwrap().to_string(), "0.0.0.0:9440");
+        assert_eq!(parse_address("[::1]:9440").unwrap().to_string(), "[::1]:9440");
+    }
+}

@@ -1,0 +1,164 @@
+//! A service's life: set up, fill the caches, win the lease, work, and stop in order.
+
+use super::{Service, ServiceArgs, Task, endpoints, leader::Election, telemetry::Telemetry};
+use crate::Key;
+use anyhow::Context;
+use futures::future::join_all;
+use std::{process::ExitCode, sync::atomic::Ordering, time::Duration};
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    task::JoinSet,
+    time::timeout,
+};
+
+/// How long work under way may take to finish at shutdown.
+const DRAIN_LIMIT: Duration = Duration::from_secs(10);
+const RELEASE_LIMIT: Duration = Duration::from_secs(2);
+
+/// The whole of a service's `main`. `name` is its binary's name; `setup` registers caches and
+/// work on the [`Service`], and returns.
+pub fn main(
+    name: &'static str,
+    args: ServiceArgs,
+    setup: impl AsyncFnOnce(Service) -> anyhow::Result<()>,
+) -> ExitCode {
+    let result =
+        tokio::runtime::Runtime::new().context("cannot start threads").and_then(|runtime| {
+            let result = runtime.block_on(async {
+                let telemetry = Telemetry::start(name, args.logging_format)?;
+                let result = run(name, args, setup).await;
+                telemetry.flush().await;
+                anyhow::Ok(result)
+            });
+            runtime.shutdown_background();
+            result
+        });
+    match result {
+        Ok(Ok(())) => return ExitCode::SUCCESS,
+        Ok(Err(error)) => tracing::error!(error = format!("{error:#}"), "stopping"),
+        Err(error) => eprintln!("{name}: {error:#}"),
+    }
+    ExitCode::FAILURE
+}
+
+async fn run(
+    name: &'static str,
+    args: ServiceArgs,
+    setup: impl AsyncFnOnce(Service) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    args.check()?;
+    let service = Service::connect(name, args).await?;
+    cancel_on_signal(&service)?;
+    endpoints::serve(&service).await?;
+    let Some(result) = service.shutdown().run_until_cancelled(setup(service.clone())).await else {
+        return Ok(());
+    };
+    result?;
+    service.0.is_set_up.store(true, Ordering::SeqCst);
+
+    let mut tasks = JoinSet::new();
+    for task in std::mem::take(&mut *service.0.tasks.lock()) {
+        tasks.spawn(task);
+    }
+    let leader_tasks = std::mem::take(&mut *service.0.leader_tasks.lock());
+    let mut election =
+        (service.args().leader_elect && !leader_tasks.is_empty()).then(|| election_for(&service));
+    service.metrics().set_leading(name, false);
+
+    tokio::select! {
+        () = lead(&service, election.as_mut()) => {}
+        failure = first_failure(&mut tasks) => return Err(failure),
+        () = service.shutdown().cancelled() => return drain(&mut tasks).await,
+    }
+    work(&service, election.as_mut(), &mut tasks, leader_tasks).await?;
+    if let Some(election) = &mut election
+        && let Ok(Err(error)) = timeout(RELEASE_LIMIT, election.release()).await
+    {
+        tracing::warn!(error = error.to_string(), "the lease is left to expire");
+    }
+    Ok(())
+}
+
+/// Waits until the caches are full and the lease is held.
+async fn lead(service: &Service, election: Option<&mut Election>) {
+    join_all(service.caches().iter().map(|cache| cache.synced())).await;
+    if let Some(election) = election {
+        service.0.had_predecessor.store(election.acquire().await, Ordering::SeqCst);
+    }
+}
+
+async fn work(
+    service: &Service,
+    election: Option<&mut Election>,
+    tasks: &mut JoinSet<anyhow::Result<()>>,
+    leader_tasks: Vec<Task>,
+) -> anyhow::Result<()> {
+    let lost = async {
+        match election {
+            Some(election) => election.keep().await,
+            None => std::future::pending().await,
+        }
+    };
+    let working = async {
+        let until_failure = async {
+            // A standby's watches may still lack the last writes of the leader before it.
+            if service.0.had_predecessor.load(Ordering::SeqCst) {
+                join_all(service.caches().iter().map(|cache| cache.refresh())).await;
+            }
+            tracing::info!(identity = service.identity(), "started");
+            service.metrics().set_leading(service.name(), true);
+            for task in leader_tasks {
+                tasks.spawn(task);
+            }
+            first_failure(tasks).await
+        };
+        match service.shutdown().run_until_cancelled(until_failure).await {
+            Some(failure) => Err(failure),
+            None => drain(tasks).await,
+        }
+    };
+    tokio::select! {
+        () = lost => anyhow::bail!("lost the lease"),
+        result = working => result,
+    }
+}
+
+async fn first_failure(tasks: &mut JoinSet<anyhow::Result<()>>) -> anyhow::Error {
+    while let Some(ended) = tasks.join_next().await {
+        match ended {
+            Ok(Ok(())) => {}
+            Ok(Err(error)) => return error,
+            Err(panic) => return panic.into(),
+        }
+    }
+    std::future::pending().await
+}
+
+/// Fails if work is cut short: the lease must then run out, as a write may still be under way.
+async fn drain(tasks: &mut JoinSet<anyhow::Result<()>>) -> anyhow::Result<()> {
+    tracing::info!("shutting down");
+    let all_ended = async { while tasks.join_next().await.is_some() {} };
+    timeout(DRAIN_LIMIT, all_ended)
+        .await
+        .with_context(|| format!("work was still under way after {DRAIN_LIMIT:?}"))
+}
+
+fn election_for(service: &Service) -> Election {
+    let (args, client) = (service.args(), service.client().unrestricted());
+    let namespace =
+        args.leader_elect_namespace.as_deref().unwrap_or(client.kube().default_namespace());
+    let key = Key::new(namespace, &service.lease_name());
+    Election::new(client.clone(), key, service.identity().to_owned(), service.fence().clone(), args)
+}
+
+fn cancel_on_signal(service: &Service) -> anyhow::Result<()> {
+    for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
+        let (mut signals, shutdown) =
+            (signal(kind).context("cannot handle signals")?, service.shutdown().clone());
+        tokio::spawn(async move {
+            signals.recv().await;
+            shutdown.cancel();
+        });
+    }
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! Prometheus metrics. The usual ones have controller-runtime's names, so dashboards carry over.
+
+use crate::Queue;
+use parking_lot::Mutex;
+use prometheus_client::{
+    encoding::text::encode,
+    metrics::{
+        counter::Counter,
+        family::Family,
+        gauge::Gauge,
+        histogram::{Histogram, exponential_buckets},
+    },
+    registry::{Metric, Registry},
+};
+use std::time::Duration;
+
+type Labels<const N: usize> = [(&'static str, &'static str); N];
+
+pub struct Metrics {
+    registry: Mutex<Registry>,
+    queues: Mutex<Vec<Queue>>,
+    passes: Family<Labels<2>, Counter>,
+    errors: Family<Labels<1>, Counter>,
+    seconds: Family<Labels<1>, Histogram>,
+    depth: Family<Labels<2>, Gauge>,
+    leading: Family<Labels<1>, Gauge>,
+}
+
+impl Metrics {
+    pub(super) fn new() -> Self {
+        let metrics = Self {
+            registry: Mutex::default(),
+            queues: Mutex::default(),
+            passes: Family::default(),
+            errors: Family::default(),
+            seconds: Family::new_with_constructor(|| {
+                Histogram::new(exponential_buckets(0.001, 3.0, 11))
+            }),
+            depth: Family::default(),
+            leading: Family::default(),
+        };
+        metrics.register(
+            "controller_runtime_reconcile",
+            "Passes by result",
+            metrics.passes.clone(),
+        );
+        metrics.register(
+            "controller_runtime_reconcile_errors",
+            "Failed passes",
+            metrics.errors.clone(),
+        );
+        metrics.register(
+            "controller_runtime_reconcile_time_seconds",
+            "Length of a pass",
+            metrics.seconds.clone(),
+        );
+        metrics.register("workqueue_depth", "Objects whose pass is due", metrics.depth.clone());
+        metrics.register(
+            "leader_election_master_status",
+            "1 while this process leads",
+            metrics.leading.clone(),
+        );
+        metrics
+    }
+
+    /// Adds a service's own metric. Counters get the suffix `_total`.
+    pub fn register(&self, name: &str, help: &str, metric: impl Metric) {
+        self.registry.lock().register(name, help, metric);
+    }
+
+    pub(super) fn add_queue(&self, queue: &Queue) {
+        self.errors.get_or_create(&[("controller", queue.name())]).inc_by(0);
+        self.queues.lock().push(queue.clone());
+    }
+
+    pub(super) fn set_leading(&self, service: &'static str, leading: bool) {
+        self.leading.get_or_create(&[("name", service)]).set(leading.into());
+    }
+
+    pub(crate) fn record_pass(
+        &self,
+        controller: &'static str,
+        result: &'static str,
+        length: Duration,
+    ) {
+        self.passes.get_or_create(&[("controller", controller), ("result", result)]).inc();
+        self.seconds.get_or_create(&[("controller", controller)]).observe(length.as_secs_f64());
+        if result == "error" {
+            self.errors.get_or_create(&[("controller", controller)]).inc();
+        }
+    }
+
+    pub(super) fn render(&self) -> Result<String, std::fmt::Error> {
+        for queue in self.queues.lock().iter() {
+            let labels = [("controller", queue.name()), ("name", queue.name())];
+            self.depth
+                .get_or_create(&labels)
+                .set(i64::try_from(queue.backlog()).unwrap_or(i64::MAX));
+        }
+        let mut text = String::new();
+        encode(&mut text, &self.registry.lock())?;
+        Ok(text)
+    }
+}

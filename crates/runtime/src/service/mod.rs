@@ -1,0 +1,263 @@
+//! What a service's setup function works with.
+
+mod args;
+mod endpoints;
+mod leader;
+mod lifecycle;
+mod metrics;
+mod telemetry;
+
+pub use args::{LogFormat, ServiceArgs, parse_address, parse_duration};
+pub(crate) use leader::Fence;
+pub use lifecycle::main;
+pub use metrics::Metrics;
+
+use crate::{
+    Cache, Client, Collection, Object, Queue, Reconciler, cache::drop_managed_fields,
+    controller::Controller, events::Events,
+};
+use anyhow::Context;
+use futures::{FutureExt, future::BoxFuture};
+use k8s_openapi::NamespaceResourceScope;
+use kube::{
+    Resource,
+    config::{KubeConfigOptions, Kubeconfig},
+};
+use parking_lot::Mutex;
+use std::{
+    any::TypeId,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+use tokio_util::sync::CancellationToken;
+
+type Task = BoxFuture<'static, anyhow::Result<()>>;
+type ReadinessCheck = Box<dyn Fn() -> Option<String> + Send>;
+
+#[derive(Clone)]
+pub struct Service(Arc<Inner>);
+
+struct Inner {
+    name: &'static str,
+    identity: String,
+    args: ServiceArgs,
+    client: Client,
+    fence: Fence,
+    events: Events,
+    metrics: Metrics,
+    shutdown: CancellationToken,
+    lease_name: Mutex<Option<String>>,
+    caches: Mutex<Vec<Arc<dyn AnyCache>>>,
+    checks: Mutex<Vec<ReadinessCheck>>,
+    tasks: Mutex<Vec<Task>>,
+    leader_tasks: Mutex<Vec<Task>>,
+    is_set_up: AtomicBool,
+    had_predecessor: AtomicBool,
+}
+
+/// A cache of any kind, as start-up and the probes see it.
+pub(crate) trait AnyCache: Send + Sync {
+    fn synced(&self) -> BoxFuture<'_, ()>;
+    fn refresh(&self) -> BoxFuture<'_, ()>;
+    fn unready_reason(&self) -> Option<String>;
+}
+
+impl<T: Object> AnyCache for Cache<T> {
+    fn synced(&self) -> BoxFuture<'_, ()> {
+        Cache::synced(self).boxed()
+    }
+
+    fn refresh(&self) -> BoxFuture<'_, ()> {
+        Cache::refresh(self).boxed()
+    }
+
+    fn unready_reason(&self) -> Option<String> {
+        self.failure().or_else(|| {
+            (!self.is_synced()).then(|| format!("listing {}", self.collection().resource.plural))
+        })
+    }
+}
+
+impl Service {
+    async fn connect(name: &'static str, args: ServiceArgs) -> anyhow::Result<Self> {
+        crate::tls::install_provider();
+        let config = match &args.kubeconfig {
+            Some(path) => {
+                let context = || format!("cannot use the kubeconfig {path:?}");
+                let kubeconfig = Kubeconfig::read_from(path).with_context(context)?;
+                let options = KubeConfigOptions::default();
+                kube::Config::from_custom_kubeconfig(kubeconfig, &options)
+                    .await
+                    .with_context(context)?
+            }
+            None => {
+                kube::Config::infer().await.context("cannot find a cluster; pass --kubeconfig")?
+            }
+        };
+        let fence = if args.leader_elect { Fence::closed() } else { Fence::default() };
+        let client = Client::new(config)?
+            .throttled(args.kube_api_qps, args.kube_api_burst)
+            .fenced(fence.clone());
+        let host = std::env::var("HOSTNAME").unwrap_or_else(|_| name.to_owned());
+        let identity = format!("{host}_{}_{:08x}", std::process::id(), fastrand::u32(..));
+        Ok(Self(Arc::new(Inner {
+            name,
+            identity,
+            args,
+            events: Events::start(client.clone(), name),
+            client,
+            fence,
+            metrics: Metrics::new(),
+            shutdown: CancellationToken::new(),
+            lease_name: Mutex::default(),
+            caches: Mutex::default(),
+            checks: Mutex::default(),
+            tasks: Mutex::default(),
+            leader_tasks: Mutex::default(),
+            is_set_up: AtomicBool::new(false),
+            had_predecessor: AtomicBool::new(false),
+        })))
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.0.name
+    }
+
+    /// Unique to this process; the holder named in its lease.
+    pub fn identity(&self) -> &str {
+        &self.0.identity
+    }
+
+    pub fn args(&self) -> &ServiceArgs {
+        &self.0.args
+    }
+
+    /// The management cluster's client. With leader election, its writes fail without the lease.
+    pub fn client(&self) -> &Client {
+        &self.0.client
+    }
+
+    pub fn events(&self) -> &Events {
+        &self.0.events
+    }
+
+    pub fn metrics(&self) -> &Metrics {
+        &self.0.metrics
+    }
+
+    /// Cancelled on SIGTERM or SIGINT.
+    pub fn shutdown(&self) -> &CancellationToken {
+        &self.0.shutdown
+    }
+
+    /// Watches a kind within `--namespace`, without managed fields.
+    pub fn watch<T: Object<DynamicType = (), Scope: 'static>>(&self) -> Cache<T> {
+        self.watch_trimmed(drop_managed_fields)
+    }
+
+    /// Watches a kind within `--namespace`, keeping what `trim` leaves.
+    pub fn watch_trimmed<T: Object<DynamicType = (), Scope: 'static>>(
+        &self,
+        trim: fn(&mut T),
+    ) -> Cache<T> {
+        let is_namespaced =
+            TypeId::of::<<T as Resource>::Scope>() == TypeId::of::<NamespaceResourceScope>();
+        let namespace = self.args().namespace.as_deref().filter(|_| is_namespaced);
+        self.watch_collection(Collection::of::<T>().within(namespace), trim)
+    }
+
+    /// Watches any collection. Leader tasks start only once all such caches are full.
+    pub fn watch_collection<T: Object>(
+        &self,
+        collection: Collection,
+        trim: fn(&mut T),
+    ) -> Cache<T> {
+        let cache = Cache::start(self.client(), collection, trim);
+        self.add_cache(Arc::new(cache.clone()));
+        cache
+    }
+
+    /// While leading, gives each object in `cache` a pass whenever it changes or `queue` wakes it.
+    pub fn control<R: Reconciler>(&self, queue: &Queue, cache: &Cache<R::Object>, reconciler: R) {
+        let waker = queue.clone();
+        cache.subscribe(move |change| waker.wake(change.key.clone()));
+        self.metrics().add_queue(queue);
+        let controller = Controller {
+            service: self.clone(),
+            queue: queue.clone(),
+            cache: cache.clone(),
+            reconciler,
+        };
+        self.spawn_when_leading(controller.run().map(Ok));
+    }
+
+    /// Runs a task on leader and standby alike, from the end of setup. It must return at
+    /// [`shutdown`](Self::shutdown); an error ends the process.
+    pub fn spawn(&self, task: impl Future<Output = anyhow::Result<()>> + Send + 'static) {
+        self.0.tasks.lock().push(task.boxed());
+    }
+
+    /// Like [`spawn`](Self::spawn), but once the caches are full and the lease is held. Losing
+    /// the lease ends the process.
+    pub fn spawn_when_leading(
+        &self,
+        task: impl Future<Output = anyhow::Result<()>> + Send + 'static,
+    ) {
+        self.0.leader_tasks.lock().push(task.boxed());
+    }
+
+    /// Fails `/readyz` while `check` gives a reason.
+    pub fn add_readiness_check(&self, check: impl Fn() -> Option<String> + Send + 'static) {
+        self.0.checks.lock().push(Box::new(check));
+    }
+
+    /// Competes for this lease instead of the service's own.
+    pub fn use_lease(&self, name: &str) {
+        *self.0.lease_name.lock() = Some(name.to_owned());
+    }
+
+    /// Instances that split a fleet by namespace or filter each lead their part.
+    fn lease_name(&self) -> String {
+        let chosen = self.0.lease_name.lock().clone();
+        chosen.unwrap_or_else(|| match (&self.args().namespace, &self.args().watch_filter) {
+            (None, None) => self.name().to_owned(),
+            (namespace, filter) => {
+                // Hashed, as a filter may hold characters that a name may not.
+                let part = format!(
+                    "{}/{}",
+                    namespace.as_deref().unwrap_or(""),
+                    filter.as_deref().unwrap_or("")
+                );
+                let digest = ring::digest::digest(&ring::digest::SHA256, part.as_bytes());
+                let hash: String =
+                    digest.as_ref().iter().take(5).map(|byte| format!("{byte:02x}")).collect();
+                format!("{}-{hash}", self.name())
+            }
+        })
+    }
+
+    pub(crate) fn fence(&self) -> &Fence {
+        &self.0.fence
+    }
+
+    pub(crate) fn add_cache(&self, cache: Arc<dyn AnyCache>) {
+        self.0.caches.lock().push(cache);
+    }
+
+    fn caches(&self) -> Vec<Arc<dyn AnyCache>> {
+        self.0.caches.lock().clone()
+    }
+
+    fn unready_reason(&self) -> Option<String> {
+        if !self.0.is_set_up.load(Ordering::SeqCst) {
+            return Some("starting".into());
+        }
+        if self.shutdown().is_cancelled() {
+            return Some("shutting down".into());
+        }
+        let from_caches = self.caches().iter().find_map(|cache| cache.unready_reason());
+        from_caches.or_else(|| self.0.checks.lock().iter().find_map(|check| check()))
+    }
+}

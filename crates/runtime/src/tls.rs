@@ -1,0 +1,150 @@
+//! A TLS listener whose certificate reloads without a restart.
+
+use anyhow::Context;
+use futures::Stream;
+use hyper_util::{
+    rt::{TokioExecutor, TokioIo},
+    server::conn::auto,
+    service::TowerToHyperService,
+};
+use parking_lot::Mutex;
+use rustls::{
+    ServerConfig,
+    crypto::ring::default_provider,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+    server::{ClientHello, ResolvesServerCert},
+    sign::CertifiedKey,
+};
+use std::{
+    io,
+    net::SocketAddr,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    task::JoinSet,
+    time::{sleep, timeout},
+};
+use tokio_rustls::{TlsAcceptor, server::TlsStream};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+const RELOAD_INTERVAL: Duration = Duration::from_secs(1);
+const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
+
+/// Makes ring the process's TLS back end. Harmless to repeat.
+pub fn install_provider() {
+    drop(default_provider().install_default());
+}
+
+#[derive(Debug)]
+struct Reloading {
+    folder: PathBuf,
+    current: Mutex<(Arc<CertifiedKey>, Instant)>,
+}
+
+fn load(folder: &Path) -> anyhow::Result<Arc<CertifiedKey>> {
+    let (certificate, key) = (folder.join("tls.crt"), folder.join("tls.key"));
+    let chain = CertificateDer::pem_file_iter(&certificate)
+        .and_then(Iterator::collect)
+        .with_context(|| format!("cannot read the certificate {certificate:?}"))?;
+    let secret = PrivateKeyDer::from_pem_file(&key)
+        .with_context(|| format!("cannot read the key {key:?}"))?;
+    let pair = CertifiedKey::from_der(chain, secret, &default_provider());
+    Ok(Arc::new(pair.with_context(|| format!("cannot use {certificate:?} with {key:?}"))?))
+}
+
+impl ResolvesServerCert for Reloading {
+    fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
+        let mut current = self.current.lock();
+        if current.1.elapsed() >= RELOAD_INTERVAL {
+            current.1 = Instant::now();
+            match load(&self.folder) {
+                Ok(renewed) => current.0 = renewed,
+                Err(error) => {
+                    tracing::warn!(error = format!("{error:#}"), "keeping the previous certificate")
+                }
+            }
+        }
+        Some(current.0.clone())
+    }
+}
+
+pub struct TlsListener {
+    listener: TcpListener,
+    acceptor: TlsAcceptor,
+    handshakes: JoinSet<Option<TlsStream<TcpStream>>>,
+}
+
+impl TlsListener {
+    /// Listens with `tls.crt` and `tls.key` from `folder`, offering HTTP/2 and HTTP/1.1.
+    pub async fn bind(address: SocketAddr, folder: &Path) -> anyhow::Result<Self> {
+        let certificate = Reloading {
+            folder: folder.to_owned(),
+            current: Mutex::new((load(folder)?, Instant::now())),
+        };
+        let mut config = ServerConfig::builder_with_provider(Arc::new(default_provider()))
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_cert_resolver(Arc::new(certificate));
+        config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+        let listener = TcpListener::bind(address)
+            .await
+            .with_context(|| format!("cannot listen on {address}"))?;
+        Ok(Self { listener, acceptor: Arc::new(config).into(), handshakes: JoinSet::new() })
+    }
+
+    pub fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.listener.local_addr()
+    }
+
+    /// The next connection that completes its handshake; a slow one holds up no other.
+    pub async fn accept(&mut self) -> TlsStream<TcpStream> {
+        loop {
+            tokio::select! {
+                accepted = self.listener.accept() => match accepted {
+                    Ok((stream, _)) => {
+                        drop(stream.set_nodelay(true));
+                        let handshake = timeout(HANDSHAKE_LIMIT, self.acceptor.accept(stream));
+                        self.handshakes.spawn(async { handshake.await.ok()?.ok() });
+                    }
+                    Err(error) => {
+                        tracing::warn!(%error, "cannot accept a connection");
+                        sleep(Duration::from_millis(100)).await;
+                    }
+                },
+                Some(finished) = self.handshakes.join_next() => if let Ok(Some(stream)) = finished {
+                    return stream;
+                },
+            }
+        }
+    }
+
+    /// The connections as tonic's `serve_with_incoming` takes them.
+    pub fn into_stream(self) -> impl Stream<Item = io::Result<TlsStream<TcpStream>>> + Send {
+        futures::stream::unfold(self, |mut listener| async {
+            Some((Ok(listener.accept().await), listener))
+        })
+    }
+
+    /// Serves HTTP until `shutdown`, then lets requests under way finish.
+    pub async fn serve(mut self, router: axum::Router, shutdown: CancellationToken) {
+        let connections = TaskTracker::new();
+        while let Some(stream) = shutdown.run_until_cancelled(self.accept()).await {
+            let (service, shutdown) = (TowerToHyperService::new(router.clone()), shutdown.clone());
+            connections.spawn(async move {
+                let builder = auto::Builder::new(TokioExecutor::new());
+                let mut connection =
+                    std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
+                if shutdown.run_until_cancelled(connection.as_mut()).await.is_none() {
+                    connection.as_mut().graceful_shutdown();
+                    drop(connection.await);
+                }
+            });
+        }
+        drop(self);
+        connections.close();
+        connections.wait().await;
+    }
+}

@@ -1,0 +1,241 @@
+//! One background connection per workload cluster, so that no pass ever waits to connect.
+
+mod kubeconfig;
+mod node;
+
+pub use kubeconfig::{KUBECONFIG_KEY, kubeconfig_secret};
+pub use node::{NODES_BY_PROVIDER_ID, Node, NodeCondition, NodeSpec, NodeStatus};
+
+use crate::{
+    Cache, Change, Client, Collection, Key, MetaExt, Service, client::Request, controller::backoff,
+    service::Fence,
+};
+use drover_api::Cluster;
+use jiff::Timestamp;
+use parking_lot::{Mutex, RwLock};
+use std::{collections::HashMap, sync::Arc, time::Duration};
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep, timeout},
+};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+const PROBE_INTERVAL: Duration = Duration::from_secs(10);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
+const LONGEST_RECONNECT_DELAY: Duration = Duration::from_secs(10);
+const REQUESTS_PER_SECOND: u32 = 100;
+
+/// What is known of a workload cluster.
+#[derive(Clone)]
+pub enum Workload {
+    /// Not tried yet: nothing can be concluded, and what a status says should stand.
+    Connecting,
+    /// Unreachable, from `since` on as far as this process knows.
+    Down {
+        since: Timestamp,
+        cause: String,
+    },
+    Up(Connection),
+}
+
+/// A reachable cluster, whose Nodes have all been listed.
+#[derive(Clone)]
+pub struct Connection {
+    pub client: Client,
+    pub nodes: Cache<Node>,
+}
+
+impl Workload {
+    pub fn connection(&self) -> Option<&Connection> {
+        match self {
+            Self::Up(connection) => Some(connection),
+            _ => None,
+        }
+    }
+}
+
+type StateSubscriber = Box<dyn Fn(&Key) + Send + Sync>;
+type NodeSubscriber = Box<dyn Fn(&Key, &Change<Node>) + Send + Sync>;
+
+#[derive(Clone)]
+pub struct Workloads(Arc<Inner>);
+
+struct Inner {
+    management: Client,
+    fence: Fence,
+    clusters: Cache<Cluster>,
+    trim: fn(&mut Node),
+    links: Mutex<HashMap<Key, (Arc<Link>, DropGuard)>>,
+    on_state: RwLock<Vec<StateSubscriber>>,
+    on_node: RwLock<Vec<NodeSubscriber>>,
+}
+
+struct Link {
+    cluster: Key,
+    state: Mutex<Workload>,
+    retry_now: Notify,
+}
+
+impl Workloads {
+    /// `trim` drops what the service never reads from Nodes.
+    pub fn start(service: &Service, clusters: &Cache<Cluster>, trim: fn(&mut Node)) -> Self {
+        let inner = Arc::new(Inner {
+            management: service.client().clone(),
+            fence: service.fence().clone(),
+            clusters: clusters.clone(),
+            trim,
+            links: Mutex::default(),
+            on_state: RwLock::default(),
+            on_node: RwLock::default(),
+        });
+        let registry = inner.clone();
+        clusters.subscribe(move |change| {
+            let mut links = registry.links.lock();
+            if change.affects(|cluster| &cluster.metadata.uid) {
+                links.remove(change.key);
+            } else if change.affects(|cluster| &cluster.status.initialization)
+                && let Some((link, _)) = links.get(change.key)
+            {
+                link.retry_now.notify_one();
+            }
+        });
+        Self(inner)
+    }
+
+    /// The cluster's state now. The first call after its infrastructure is provisioned starts the
+    /// connection, which then lasts as long as the Cluster.
+    pub fn get(&self, cluster: &Cluster) -> Workload {
+        let key = cluster.metadata.key();
+        let mut links = self.0.links.lock();
+        if let Some((link, _)) = links.get(&key) {
+            return link.state.lock().clone();
+        }
+        let is_provisioned = cluster.status.initialization.infrastructure_provisioned == Some(true);
+        // The caller's copy may be of a Cluster that is gone, and then nothing would end the link.
+        if is_provisioned
+            && self.0.clusters.metadata_is(&key, |cached| cached.uid == cluster.metadata.uid)
+        {
+            let state = Mutex::new(Workload::Connecting);
+            let link = Arc::new(Link { cluster: key.clone(), state, retry_now: Notify::new() });
+            let stop = CancellationToken::new();
+            tokio::spawn(
+                stop.clone().run_until_cancelled_owned(self.0.clone().maintain(link.clone())),
+            );
+            links.insert(key, (link, stop.drop_guard()));
+        }
+        Workload::Connecting
+    }
+
+    /// Calls `subscriber` with the Cluster's key when its state changes. Nodes that changed while
+    /// it was down are not reported one by one, so wake everything that depends on them.
+    pub fn on_state(&self, subscriber: impl Fn(&Key) + Send + Sync + 'static) {
+        self.0.on_state.write().push(Box::new(subscriber));
+    }
+
+    /// Calls `subscriber` with the Cluster's key when a Node changes. A heartbeat is no change.
+    pub fn on_node(&self, subscriber: impl Fn(&Key, &Change<Node>) + Send + Sync + 'static) {
+        self.0.on_node.write().push(Box::new(subscriber));
+    }
+}
+
+/// Ends a Node watch, and the waits on it, although passes still hold handles.
+struct StopOnDrop(Cache<Node>);
+
+impl Drop for StopOnDrop {
+    fn drop(&mut self) {
+        self.0.stop();
+    }
+}
+
+impl Inner {
+    async fn maintain(self: Arc<Self>, link: Arc<Link>) {
+        let mut failures = 0;
+        loop {
+            let started = Instant::now();
+            let cause = self.stay_connected(&link).await;
+            failures = if started.elapsed() > PROBE_INTERVAL * 2 { 1 } else { failures + 1 };
+            let state = link.state.lock().clone();
+            match state {
+                Workload::Down { cause: known, .. } if known == cause => {}
+                Workload::Down { since, .. } => {
+                    self.publish(&link, Workload::Down { since, cause })
+                }
+                _ => self.publish(&link, Workload::Down { since: Timestamp::now(), cause }),
+            }
+            drop(
+                timeout(backoff(failures, LONGEST_RECONNECT_DELAY), link.retry_now.notified())
+                    .await,
+            );
+        }
+    }
+
+    /// Connects, and returns why the connection failed or ended. Reading the Secret each time is
+    /// what picks up rotated credentials.
+    async fn stay_connected(self: &Arc<Self>, link: &Link) -> String {
+        let client = match self.connect(&link.cluster).await {
+            Ok(client) => client,
+            Err(cause) => return cause,
+        };
+        let nodes = Cache::start(&client, Collection::of::<Node>(), self.trim);
+        let _watch = StopOnDrop(nodes.clone());
+        let announce = async {
+            nodes.synced().await;
+            let (this, cluster) = (self.clone(), link.cluster.clone());
+            nodes.subscribe(move |change| {
+                if change.affects(Node::content) {
+                    this.on_node.read().iter().for_each(|subscriber| subscriber(&cluster, change));
+                }
+            });
+            self.publish(
+                link,
+                Workload::Up(Connection { client: client.clone(), nodes: nodes.clone() }),
+            );
+            std::future::pending().await
+        };
+        let probing = async {
+            loop {
+                sleep(PROBE_INTERVAL).await;
+                // One slow answer is not worth listing every Node again.
+                if probe(&client).await.is_err()
+                    && let Err(cause) = probe(&client).await
+                {
+                    return cause;
+                }
+            }
+        };
+        tokio::select! {
+            cause = nodes.failed() => cause,
+            cause = probing => cause,
+            cause = announce => cause,
+        }
+    }
+
+    async fn connect(&self, cluster: &Key) -> Result<Client, String> {
+        let config = kubeconfig::load(&self.management, cluster).await?;
+        let client = Client::new(config).map_err(|error| error.to_string())?;
+        probe(&client).await?;
+        Ok(client
+            .throttled(REQUESTS_PER_SECOND, 2 * REQUESTS_PER_SECOND)
+            .fenced(self.fence.clone()))
+    }
+
+    fn publish(&self, link: &Link, state: Workload) {
+        match &state {
+            Workload::Down { cause, .. } => {
+                tracing::info!(cluster = %link.cluster, cause, "cluster is unreachable")
+            }
+            _ => tracing::info!(cluster = %link.cluster, "cluster is connected"),
+        }
+        *link.state.lock() = state;
+        self.on_state.read().iter().for_each(|subscriber| subscriber(&link.cluster));
+    }
+}
+
+async fn probe(client: &Client) -> Result<(), String> {
+    let (client, request) =
+        (client.unrestricted(), Request::get("reach the API server".into(), "/".into()));
+    match timeout(PROBE_TIMEOUT, client.send(request)).await {
+        Ok(answer) => answer.map(drop).map_err(|error| error.to_string()),
+        Err(_) => Err(format!("the API server did not answer within {PROBE_TIMEOUT:?}")),
+    }
+}

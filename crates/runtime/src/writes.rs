@@ -1,0 +1,274 @@
+//! Guarded writes, and the wait until caches show them.
+//!
+//! A pass that acted on a cache that lacks the previous pass's writes would repeat them, and
+//! create or delete Machines twice. So each write records what its cache must show first.
+
+use crate::{
+    Cache, Error, Key, MetaExt, Object, Result,
+    cache::MetadataOnly,
+    client::{Request, decode},
+    merge,
+};
+use futures::{FutureExt, future::BoxFuture};
+use http::Method;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde_json::{Value, json};
+use std::time::Duration;
+
+/// How long a watch may lag before the cache is listed afresh instead.
+const WATCH_PATIENCE: Duration = Duration::from_secs(30);
+
+/// The writes of one pass.
+#[derive(Default)]
+pub struct Writes {
+    pending: Mutex<Vec<BoxFuture<'static, ()>>>,
+}
+
+enum Expectation {
+    /// The cache has reached this resource version.
+    Version(u64),
+    /// The cache no longer shows this version of the object.
+    Superseded(Key, Option<String>),
+    /// The cache shows the object with this UID as deleting, or not at all.
+    Deleted(Key, String),
+    /// The cache has caught up with whatever the server holds for this key.
+    Unknown(Key),
+}
+
+impl Expectation {
+    fn version_of(metadata: &ObjectMeta) -> Self {
+        Self::Version(
+            metadata
+                .resource_version
+                .as_deref()
+                .and_then(|text| text.parse().ok())
+                .unwrap_or_default(),
+        )
+    }
+
+    async fn observe<T: Object>(self, cache: &Cache<T>) {
+        match self {
+            Self::Version(version) => cache.until(|| cache.has_seen(version)).await,
+            Self::Superseded(key, version) => {
+                cache
+                    .until(|| !cache.metadata_is(&key, |cached| cached.resource_version == version))
+                    .await;
+            }
+            Self::Deleted(key, uid) => {
+                cache
+                    .until(|| {
+                        !cache.metadata_is(&key, |cached| {
+                            cached.uid() == uid && !cached.is_deleting()
+                        })
+                    })
+                    .await;
+            }
+            Self::Unknown(key) => {
+                match cache.client().get::<MetadataOnly>(cache.collection(), &key).await {
+                    Ok(Some(live)) => {
+                        Box::pin(Self::version_of(&live.metadata).observe(cache)).await
+                    }
+                    Ok(None) => cache.until(|| !cache.metadata_is(&key, |_| true)).await,
+                    Err(_) => cache.refresh().await,
+                }
+            }
+        }
+    }
+}
+
+impl Writes {
+    /// Writes to the collection that `cache` watches.
+    pub fn to<T: Object>(&self, cache: &Cache<T>) -> Writer<'_, T> {
+        Writer { writes: self, cache: cache.clone() }
+    }
+
+    /// Waits until the caches show every write so far, including those with an unknown outcome.
+    pub async fn settle(&self) {
+        let pending = std::mem::take(&mut *self.pending.lock());
+        for expectation in pending {
+            expectation.await;
+        }
+    }
+}
+
+pub struct Writer<'a, T> {
+    writes: &'a Writes,
+    cache: Cache<T>,
+}
+
+impl<T: Object> Writer<'_, T> {
+    /// Creates an object. It must be named: with `generateName`, a lost reply could not be traced.
+    pub async fn create(&self, key: &Key, object: &impl Serialize) -> Result<T> {
+        let path = self.cache.collection().path_in(key.namespace());
+        let request = Request::write(self.action("create", key), Method::POST, &path, object);
+        self.store(key, None, request.default_manager()).await
+    }
+
+    /// A forced server-side apply. Include `metadata.uid` unless it may create the object.
+    pub async fn apply(&self, key: &Key, manager: &str, object: &impl Serialize) -> Result<T> {
+        let path = self.cache.collection().path_of(key);
+        let request = Request::write(self.action("apply", key), Method::PATCH, &path, object)
+            .content_type("application/apply-patch+yaml")
+            .parameter("fieldManager", manager)
+            .parameter("force", "true");
+        self.store(key, None, request).await
+    }
+
+    /// A merge patch that holds whatever else has changed, but not for a namesake of the object.
+    pub async fn patch(&self, object: &T, mut patch: Value) -> Result<T> {
+        if let Some(uid) = &object.meta().uid {
+            patch["metadata"]["uid"] = json!(uid);
+        }
+        self.merge(object.meta(), "", &patch).await
+    }
+
+    /// A merge patch that holds only if the object is still as it was read. Lists need this,
+    /// since a merge patch replaces them whole.
+    pub async fn patch_unchanged(&self, object: &T, mut patch: Value) -> Result<T> {
+        patch["metadata"]["resourceVersion"] = json!(object.meta().resource_version);
+        self.merge(object.meta(), "", &patch).await
+    }
+
+    /// Writes the difference between two statuses, if there is one and the object is unchanged.
+    pub async fn status<S: Serialize + PartialEq>(
+        &self,
+        object: &T,
+        old: &S,
+        new: &S,
+    ) -> Result<Option<T>> {
+        let Some(status) = (old != new).then(|| merge::diff(old, new)).flatten() else {
+            return Ok(None);
+        };
+        let patch = json!({"metadata": {"resourceVersion": object.meta().resource_version}, "status": status});
+        self.merge(object.meta(), "/status", &patch).await.map(Some)
+    }
+
+    pub async fn add_finalizer(&self, object: &T, finalizer: &str) -> Result<T> {
+        let mut finalizers = other_finalizers(object.meta(), finalizer);
+        finalizers.push(finalizer);
+        self.patch_unchanged(object, json!({"metadata": {"finalizers": finalizers}})).await
+    }
+
+    pub async fn remove_finalizer(&self, object: &T, finalizer: &str) -> Result<()> {
+        let finalizers = other_finalizers(object.meta(), finalizer);
+        let result =
+            self.patch_unchanged(object, json!({"metadata": {"finalizers": finalizers}})).await;
+        // When this removes the object, the reply carries no newer version to wait for.
+        if result
+            .as_ref()
+            .is_ok_and(|left| left.meta().resource_version == object.meta().resource_version)
+        {
+            self.expect(Expectation::Superseded(
+                object.meta().key(),
+                object.meta().resource_version.clone(),
+            ));
+        }
+        ignore_not_found(result)
+    }
+
+    /// Deletes this object and no namesake. One that is already gone is no error.
+    pub async fn delete(&self, object: &T) -> Result<()> {
+        self.delete_if(object.meta(), json!({"uid": object.meta().uid})).await
+    }
+
+    /// Deletes the object only if it is still as it was read.
+    pub async fn delete_unchanged(&self, object: &T) -> Result<()> {
+        let metadata = object.meta();
+        self.delete_if(
+            metadata,
+            json!({"uid": metadata.uid, "resourceVersion": metadata.resource_version}),
+        )
+        .await
+    }
+
+    /// Reads from the server. Later passes see nothing older than this.
+    pub async fn read_live(&self, key: &Key) -> Result<Option<T>> {
+        let live: Option<T> = self.cache.client().get(self.cache.collection(), key).await?;
+        if let Some(live) = &live {
+            self.expect(Expectation::version_of(live.meta()));
+        }
+        Ok(live)
+    }
+
+    async fn delete_if(&self, metadata: &ObjectMeta, preconditions: Value) -> Result<()> {
+        let key = metadata.key();
+        let options = json!({
+            "apiVersion": "v1",
+            "kind": "DeleteOptions",
+            "preconditions": preconditions,
+            "propagationPolicy": "Background",
+        });
+        let path = self.cache.collection().path_of(&key);
+        let request = Request::write(self.action("delete", &key), Method::DELETE, &path, &options);
+        let result = self.cache.client().send(request).await;
+        match &result {
+            Ok(_) => self.expect(Expectation::Deleted(key, metadata.uid().to_owned())),
+            Err(error) => self.expect_after_failure(&key, Some(metadata), error),
+        }
+        ignore_not_found(result)
+    }
+
+    async fn merge(&self, metadata: &ObjectMeta, subresource: &str, patch: &Value) -> Result<T> {
+        let key = metadata.key();
+        let path = self.cache.collection().path_of(&key) + subresource;
+        let request = Request::write(self.action("patch", &key), Method::PATCH, &path, patch)
+            .content_type("application/merge-patch+json");
+        self.store(&key, Some(metadata), request.default_manager()).await
+    }
+
+    async fn store(&self, key: &Key, based_on: Option<&ObjectMeta>, request: Request) -> Result<T> {
+        let reply = self.cache.client().send(request).await;
+        let result =
+            reply.and_then(|body| decode::<T>(&body, || self.cache.collection().describe(key)));
+        match &result {
+            Ok(stored) => self.expect(Expectation::version_of(stored.meta())),
+            Err(error) => self.expect_after_failure(key, based_on, error),
+        }
+        result
+    }
+
+    fn expect_after_failure(&self, key: &Key, based_on: Option<&ObjectMeta>, error: &Error) {
+        match based_on {
+            Some(read) if error.is_stale() => {
+                self.expect(Expectation::Superseded(key.clone(), read.resource_version.clone()));
+            }
+            _ if error.is_outcome_unknown() || error.is_already_exists() || error.is_stale() => {
+                self.expect(Expectation::Unknown(key.clone()));
+            }
+            _ => {}
+        }
+    }
+
+    fn expect(&self, expectation: Expectation) {
+        let cache = self.cache.clone();
+        let wait = async move {
+            if tokio::time::timeout(WATCH_PATIENCE, expectation.observe(&cache)).await.is_err() {
+                cache.refresh().await;
+            }
+        };
+        self.writes.pending.lock().push(wait.boxed());
+    }
+
+    fn action(&self, verb: &str, key: &Key) -> String {
+        format!("{verb} {}", self.cache.collection().describe(key))
+    }
+}
+
+fn other_finalizers<'a>(metadata: &'a ObjectMeta, finalizer: &str) -> Vec<&'a str> {
+    metadata
+        .finalizers
+        .iter()
+        .flatten()
+        .map(String::as_str)
+        .filter(|other| *other != finalizer)
+        .collect()
+}
+
+fn ignore_not_found<T>(result: Result<T>) -> Result<()> {
+    match result {
+        Err(error) if !error.is_not_found() => Err(error),
+        _ => Ok(()),
+    }
+}
