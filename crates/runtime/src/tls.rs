@@ -10,7 +10,7 @@ use hyper_util::{
 use parking_lot::Mutex;
 use rustls::{
     ServerConfig,
-    crypto::ring::default_provider,
+    crypto::CryptoProvider,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
     server::{ClientHello, ResolvesServerCert},
     sign::CertifiedKey,
@@ -33,9 +33,18 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 const RELOAD_INTERVAL: Duration = Duration::from_secs(1);
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
 
+/// The one TLS back end.
+#[expect(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but is kube's default and needs no CMake"
+)]
+pub fn provider() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
 /// Makes ring the process's TLS back end. Harmless to repeat.
 pub fn install_provider() {
-    drop(default_provider().install_default());
+    drop(provider().install_default());
 }
 
 #[derive(Debug)]
@@ -51,7 +60,7 @@ fn load(folder: &Path) -> anyhow::Result<Arc<CertifiedKey>> {
         .with_context(|| format!("cannot read the certificate {certificate:?}"))?;
     let secret = PrivateKeyDer::from_pem_file(&key)
         .with_context(|| format!("cannot read the key {key:?}"))?;
-    let pair = CertifiedKey::from_der(chain, secret, &default_provider());
+    let pair = CertifiedKey::from_der(chain, secret, &provider());
     Ok(Arc::new(pair.with_context(|| format!("cannot use {certificate:?} with {key:?}"))?))
 }
 
@@ -84,7 +93,7 @@ impl TlsListener {
             folder: folder.to_owned(),
             current: Mutex::new((load(folder)?, Instant::now())),
         };
-        let mut config = ServerConfig::builder_with_provider(Arc::new(default_provider()))
+        let mut config = ServerConfig::builder_with_provider(Arc::new(provider()))
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_cert_resolver(Arc::new(certificate));

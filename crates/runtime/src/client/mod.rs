@@ -20,8 +20,6 @@ use throttle::Throttle;
 const SERVER_DEADLINE: &str = "30s";
 const CLIENT_DEADLINE: Duration = Duration::from_secs(35);
 const PAGE_SIZE: u32 = 500;
-/// The field manager of Cluster API's writes that are not server-side applies.
-const DEFAULT_MANAGER: &str = "manager";
 
 #[derive(Clone)]
 pub struct Client {
@@ -72,7 +70,7 @@ impl Request {
     }
 
     pub(crate) fn default_manager(self) -> Self {
-        self.parameter("fieldManager", DEFAULT_MANAGER)
+        self.parameter("fieldManager", drover_api::field_managers::MANAGER)
     }
 }
 

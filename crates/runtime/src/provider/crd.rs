@@ -2,14 +2,13 @@
 
 use super::Contract;
 use crate::MetaExt;
+use drover_api::labels;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::core::{ApiResource, GroupVersionKind, Version};
 
 /// Newest first.
-const CONTRACT_LABELS: [(Contract, &str); 2] = [
-    (Contract::V1Beta2, "cluster.x-k8s.io/v1beta2"),
-    (Contract::V1Beta1, "cluster.x-k8s.io/v1beta1"),
-];
+const CONTRACT_LABELS: [(Contract, &str); 2] =
+    [(Contract::V1Beta2, labels::CONTRACT_V1BETA2), (Contract::V1Beta1, labels::CONTRACT_V1BETA1)];
 
 /// The contract fixes the CRD's name, so it is computed and not discovered.
 pub fn name(group: &str, kind: &str) -> String {

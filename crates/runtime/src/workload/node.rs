@@ -129,7 +129,11 @@ mod tests {
     #[test]
     fn a_heartbeat_is_no_change() {
         let before = node("1", "2026-01-01T00:00:00Z", "True");
-        assert!(before.content() == node("2", "2026-01-01T00:05:00Z", "True").content());
-        assert!(before.content() != node("2", "2026-01-01T00:00:00Z", "Unknown").content());
+        let (heartbeat, lost) = (
+            node("2", "2026-01-01T00:05:00Z", "True"),
+            node("2", "2026-01-01T00:00:00Z", "Unknown"),
+        );
+        assert!(before.content() == heartbeat.content());
+        assert!(before.content() != lost.content());
     }
 }

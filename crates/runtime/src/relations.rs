@@ -1,0 +1,81 @@
+//! The lookups that every controller needs: by Cluster, by controlling owner, by Node.
+
+use crate::{Cache, Index, Key, MetaExt, Object, workload::Node};
+use drover_api::{Machine, MachineDeployment, MachineHealthCheck, MachinePool, MachineSet, labels};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use std::sync::Arc;
+
+/// A kind with `spec.clusterName`.
+pub trait InCluster: Object {
+    fn cluster_name(&self) -> &str;
+
+    fn cluster_key(&self) -> Key {
+        Key::new(self.meta().namespace(), self.cluster_name())
+    }
+}
+
+macro_rules! in_cluster {
+    ($($kind:ty),+) => {$(
+        impl InCluster for $kind {
+            fn cluster_name(&self) -> &str {
+                &self.spec.cluster_name
+            }
+        }
+    )+};
+}
+
+in_cluster!(Machine, MachineSet, MachineDeployment, MachinePool, MachineHealthCheck);
+
+impl<T: InCluster> Cache<T> {
+    const BY_CLUSTER: Index<T> =
+        Index::new("cluster", |object| vec![object.cluster_key().to_string()]);
+
+    pub fn in_cluster(&self, cluster: &Key) -> Vec<Arc<T>> {
+        self.select(&Self::BY_CLUSTER, &cluster.to_string())
+    }
+
+    pub fn keys_in_cluster(&self, cluster: &Key) -> Vec<Key> {
+        self.select_keys(&Self::BY_CLUSTER, &cluster.to_string())
+    }
+}
+
+impl<T: Object> Cache<T> {
+    const BY_CONTROLLER: Index<T> = Index::new("controller-uid", |object| {
+        object.meta().controller().map(|owner| owner.uid.clone()).into_iter().collect()
+    });
+
+    pub fn controlled_by(&self, owner: &ObjectMeta) -> Vec<Arc<T>> {
+        self.select(&Self::BY_CONTROLLER, owner.uid())
+    }
+
+    pub fn keys_controlled_by(&self, owner: &ObjectMeta) -> Vec<Key> {
+        self.select_keys(&Self::BY_CONTROLLER, owner.uid())
+    }
+}
+
+impl Cache<Machine> {
+    const BY_NODE: Index<Machine> = Index::new("node", |machine| {
+        let name = machine.status.node_ref.as_ref().map(|node| node.name.as_str());
+        node_values(&machine.cluster_key(), name, machine.spec.provider_id.as_deref())
+    });
+
+    /// The Machines that name this Node of `cluster`, or have its provider ID.
+    pub fn keys_for_node(&self, cluster: &Key, node: &Node) -> Vec<Key> {
+        let values =
+            node_values(cluster, node.metadata.name.as_deref(), node.spec.provider_id.as_deref());
+        values.iter().flat_map(|value| self.select_keys(&Self::BY_NODE, value)).collect()
+    }
+}
+
+fn node_values(cluster: &Key, name: Option<&str>, provider_id: Option<&str>) -> Vec<String> {
+    let by_name = name.map(|name| format!("{cluster}/name/{name}"));
+    by_name.into_iter().chain(provider_id.map(|id| format!("{cluster}/id/{id}"))).collect()
+}
+
+pub fn is_control_plane(machine: &ObjectMeta) -> bool {
+    machine.label(labels::CONTROL_PLANE).is_some()
+}
+
+pub fn is_pool_machine(machine: &ObjectMeta) -> bool {
+    machine.controller_key::<MachinePool>().is_some() || machine.label(labels::POOL_NAME).is_some()
+}
