@@ -1,1 +1,0 @@
-//! Cluster API's core controllers with a provisioning limiter.

@@ -1,0 +1,75 @@
+//! The `drover` command.
+
+mod run;
+mod up;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+/// Cluster API's core controllers, with a limiter that caps how many Machines provision at once.
+#[derive(Parser)]
+#[command(name = "drover", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run Drover on this host, with its own Kubernetes API server or an existing one
+    Up(up::UpArgs),
+    /// Stop what `drover up` started; its state stays
+    Down(up::DownArgs),
+    /// Run one service in the foreground, as its own program would
+    #[command(subcommand, subcommand_value_name = "SERVICE", subcommand_help_heading = "Services")]
+    Run(Box<run::Service>),
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(drover completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+fn main() -> ExitCode {
+    match Cli::parse().command {
+        Command::Up(args) => finish(up::up(args)),
+        Command::Down(args) => finish(up::down(args)),
+        Command::Run(service) => service.run(),
+        Command::Completions { shell } => finish(completions(shell)),
+    }
+}
+
+async fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "drover", &mut script);
+    say(String::from_utf8(script)?.trim_end());
+    Ok(())
+}
+
+/// Runs a command and prints its error.
+fn finish(command: impl Future<Output = anyhow::Result<()>>) -> ExitCode {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let outcome = runtime.map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(command);
+        // A download, or a read of standard input, must not hold up the exit.
+        runtime.shutdown_background();
+        outcome
+    });
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            let _ = writeln!(std::io::stderr(), "error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Prints a line. Unlike `println!`, it does not panic when the reader has gone.
+fn say(line: impl std::fmt::Display) {
+    let _ = writeln!(std::io::stdout(), "{line}");
+}
+
+#[test]
+fn the_flags_do_not_contradict_each_other() {
+    Cli::command().debug_assert();
+}

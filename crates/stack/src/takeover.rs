@@ -1,0 +1,209 @@
+//! Borrows a cluster for `--use-cluster`, and gives it back.
+//!
+//! What to undo is written to the stack's directory before anything changes, so `drover down` can finish
+//! the job after a crash.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::dir::{Dir, read_json, write_private};
+use crate::install::{Installation, PART_OF};
+use crate::objects::{Objects, describe, items, name};
+use crate::report;
+use crate::startup::FIELD_MANAGER;
+
+const ADMISSION: &str = "admissionregistration.k8s.io/v1";
+
+/// The content of `replaced.json`. Objects are reduced to their type, their name and what is put back.
+#[derive(Debug, Default, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Journal {
+    /// Our webhook configurations, to delete.
+    added: Vec<Value>,
+    /// Another manager's webhook configurations, each with the `webhooks` that were taken out of it.
+    set_aside: Vec<Value>,
+    /// CRDs, each with the `spec` fields to put back.
+    crds: Vec<Value>,
+}
+
+#[derive(Debug, Default)]
+struct Plan {
+    /// What belongs to another manager.
+    foreign: Vec<String>,
+    journal: Journal,
+    /// Merge patches, each naming its object, that take the other manager's settings away.
+    patches: Vec<Value>,
+}
+
+/// Clears the way for `installation`, or refuses and changes nothing.
+pub(crate) async fn borrow(
+    objects: &Objects,
+    dir: &Dir,
+    installation: &Installation,
+    take_over: bool,
+) -> Result<()> {
+    let crds = objects.list("apiextensions.k8s.io/v1", "CustomResourceDefinition", None).await?;
+    let mut configurations = objects.list(ADMISSION, "MutatingWebhookConfiguration", None).await?;
+    configurations.extend(objects.list(ADMISSION, "ValidatingWebhookConfiguration", None).await?);
+    let plan = plan(installation, &crds, &configurations);
+    ensure!(
+        take_over || plan.foreign.is_empty(),
+        "this cluster holds another manager's Cluster API objects:\n  {}\n\
+         Stop that manager, then pass --take-over. `drover down` puts its webhook and conversion settings back.",
+        plan.foreign.join("\n  ")
+    );
+    write_private(&dir.journal(), serde_json::to_vec_pretty(&plan.journal)?)?;
+    for patch in &plan.patches {
+        objects.merge(patch, patch).await?;
+    }
+    plan.foreign.iter().for_each(|object| report(format_args!("taking over {object}")));
+    Ok(())
+}
+
+fn plan(installation: &Installation, crds: &[Value], configurations: &[Value]) -> Plan {
+    let mut plan = Plan::default();
+    plan.journal.added = installation.webhook_configurations.iter().map(reference).collect();
+
+    for ours in &installation.crds {
+        let existing = crds.iter().find(|crd| name(crd) == name(ours));
+        if existing.is_some_and(|crd| crd["metadata"]["labels"][PART_OF.0] != PART_OF.1) {
+            plan.foreign.push(describe(ours));
+        }
+        let conversion = existing.map(|crd| &crd["spec"]["conversion"]);
+        if let Some(conversion) =
+            conversion.filter(|conversion| conversion["strategy"] == "Webhook")
+        {
+            // Applying ours on top would leave both a Service and a URL, so this replaces it whole.
+            let replacement =
+                ours["spec"].get("conversion").cloned().unwrap_or(json!({ "strategy": "None" }));
+            plan.patches.push(with(
+                ours,
+                "spec",
+                json!({ "conversion": replacing_conversion(&replacement) }),
+            ));
+            plan.journal.crds.push(with(ours, "spec", json!({ "conversion": conversion })));
+        } else if ours["spec"]["conversion"]["strategy"] == "Webhook" {
+            plan.journal.crds.push(with(
+                ours,
+                "spec",
+                json!({ "conversion": { "strategy": "None" } }),
+            ));
+        }
+    }
+
+    let groups: BTreeSet<&str> =
+        installation.crds.iter().filter_map(|crd| crd["spec"]["group"].as_str()).collect();
+    let groups = groups.into_iter().filter(|group| !is_provider_group(group)).collect();
+    for configuration in
+        configurations.iter().filter(|found| !plan.journal.added.contains(&reference(found)))
+    {
+        let (theirs, others): (Vec<&Value>, Vec<&Value>) = items(&configuration["webhooks"])
+            .iter()
+            .partition(|webhook| covers_only(webhook, &groups));
+        if !theirs.is_empty() {
+            plan.foreign.push(describe(configuration));
+            plan.patches.push(with(configuration, "webhooks", json!(others)));
+            plan.journal.set_aside.push(with(configuration, "webhooks", json!(theirs)));
+        }
+    }
+    plan
+}
+
+/// The simulator's kinds share their groups with real providers, whose webhooks must stay.
+fn is_provider_group(group: &str) -> bool {
+    ["infrastructure.", "bootstrap.", "controlplane."]
+        .iter()
+        .any(|prefix| group.starts_with(prefix))
+}
+
+/// A manager's webhook covers only its own groups. One that covers others too is a policy engine's, and stays.
+fn covers_only(webhook: &Value, groups: &BTreeSet<&str>) -> bool {
+    let mut covered =
+        items(&webhook["rules"]).iter().flat_map(|rule| items(&rule["apiGroups"])).peekable();
+    covered.peek().is_some()
+        && covered.all(|group| group.as_str().is_some_and(|group| groups.contains(group)))
+}
+
+fn reference(object: &Value) -> Value {
+    json!({ "apiVersion": object["apiVersion"], "kind": object["kind"], "metadata": { "name": name(object) } })
+}
+
+fn with(object: &Value, field: &str, value: Value) -> Value {
+    let mut reduced = reference(object);
+    reduced[field] = value;
+    reduced
+}
+
+/// A merge patch that leaves nothing of the conversion settings that it replaces.
+fn replacing_conversion(conversion: &Value) -> Value {
+    let mut patch = conversion.clone();
+    let Some(client) = patch.pointer_mut("/webhook/clientConfig") else {
+        return json!({ "strategy": "None", "webhook": null });
+    };
+    *client = json!({ "url": client["url"], "service": client["service"], "caBundle": client["caBundle"] });
+    patch
+}
+
+/// Undoes what the journal lists. Returns whether there was one.
+pub(crate) async fn restore(dir: &Dir) -> Result<bool> {
+    let Some(journal) = read_json::<Journal>(&dir.journal())? else { return Ok(false) };
+    let restore = async {
+        let objects = Objects::connect(&dir.kubeconfig(), FIELD_MANAGER).await?;
+        for configuration in &journal.set_aside {
+            put_webhooks_back(&objects, configuration).await?;
+        }
+        for crd in &journal.crds {
+            put_conversion_back(&objects, crd).await?;
+        }
+        for configuration in &journal.added {
+            objects.delete(configuration, "default").await?;
+        }
+        anyhow::Ok(())
+    };
+    let outcome = tokio::time::timeout(Duration::from_secs(45), restore).await;
+    outcome.context("the API server does not answer").flatten().with_context(|| {
+        format!(
+            "cannot restore the cluster's webhook settings; run `drover down` again once it is reachable, \
+             or delete {:?} if the cluster is gone",
+            dir.journal()
+        )
+    })?;
+    std::fs::remove_file(dir.journal())?;
+    Ok(true)
+}
+
+async fn current(objects: &Objects, saved: &Value) -> Result<Option<Value>> {
+    let text = |field: &str| saved[field].as_str().unwrap_or_default();
+    let api = objects.api(text("apiVersion"), text("kind"), None).await?;
+    Ok(api.get_opt(name(saved)).await?.map(|object| object.data))
+}
+
+async fn put_webhooks_back(objects: &Objects, saved: &Value) -> Result<()> {
+    let Some(now) = current(objects, saved).await? else { return Ok(()) };
+    // One that is there again was installed since, and is newer than ours.
+    let present = items(&now["webhooks"]);
+    let missing = items(&saved["webhooks"])
+        .iter()
+        .filter(|old| present.iter().all(|new| new["name"] != old["name"]));
+    objects.merge(saved, &json!({ "webhooks": missing.chain(present).collect::<Vec<_>>() })).await
+}
+
+async fn put_conversion_back(objects: &Objects, saved: &Value) -> Result<()> {
+    let Some(now) = current(objects, saved).await? else { return Ok(()) };
+    let conversion = &saved["spec"]["conversion"];
+    let mut spec = json!({ "conversion": replacing_conversion(conversion) });
+    if conversion["strategy"] != "Webhook" {
+        // With nothing to convert them, writes in the other versions would lose fields.
+        let mut versions = items(&now["spec"]["versions"]).to_vec();
+        versions.iter_mut().for_each(|version| version["served"] = version["storage"].clone());
+        spec["versions"] = versions.into();
+    }
+    objects.merge(saved, &json!({ "spec": spec })).await
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,6 @@
+//! End-to-end tests. They run the real `drover up`, with a real API server; `docs/development.md` describes the harness.
+#![cfg(test)]
+
+pub mod harness;
+
+mod command;
