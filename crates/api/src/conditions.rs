@@ -65,6 +65,8 @@ pub const TOPOLOGY_RECONCILED: &str = "TopologyReconciled";
 pub const VARIABLES_READY: &str = "VariablesReady";
 /// A ClusterClass refers to its templates at their newest versions.
 pub const REF_VERSIONS_UP_TO_DATE: &str = "RefVersionsUpToDate";
+/// A ClusterResourceSet has been applied to all of its Clusters.
+pub const RESOURCES_APPLIED: &str = "ResourcesApplied";
 
 /// Only in the v1beta1 list: mirrors the bootstrap provider's object.
 pub const BOOTSTRAP_READY: &str = "BootstrapReady";

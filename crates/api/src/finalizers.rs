@@ -14,3 +14,5 @@ pub const MACHINE_POOL: &str = "machinepool.cluster.x-k8s.io";
 pub const TOPOLOGY_MACHINE_DEPLOYMENT: &str = "machinedeployment.topology.cluster.x-k8s.io";
 /// Keeps a topology's MachineSet until its unused templates are deleted.
 pub const TOPOLOGY_MACHINE_SET: &str = "machineset.topology.cluster.x-k8s.io";
+/// Keeps a ClusterResourceSet until it is removed from all bindings.
+pub const CLUSTER_RESOURCE_SET: &str = "addons.cluster.x-k8s.io";

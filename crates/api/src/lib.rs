@@ -16,7 +16,11 @@
 #[macro_use]
 mod declare;
 
+mod class_patch;
+mod class_variable;
 mod cluster;
+mod cluster_class;
+mod ipam;
 mod condition;
 mod definition;
 mod machine;
@@ -27,6 +31,7 @@ mod machine_pool;
 mod machine_set;
 mod propagation;
 mod reference;
+mod resource_set;
 mod schema;
 mod topology;
 
@@ -34,10 +39,15 @@ pub mod annotations;
 pub mod conditions;
 pub mod field_managers;
 pub mod finalizers;
+pub mod go_duration;
 pub mod labels;
 pub mod taints;
 
+pub use class_patch::*;
+pub use class_variable::*;
 pub use cluster::*;
+pub use cluster_class::*;
+pub use ipam::*;
 pub use condition::*;
 pub use machine::*;
 pub use machine_deployment::*;
@@ -47,10 +57,15 @@ pub use machine_pool::*;
 pub use machine_set::*;
 pub use propagation::FieldChange;
 pub use reference::*;
+pub use resource_set::*;
 pub use topology::*;
 
 /// The API group of Cluster API's core kinds.
 pub const GROUP: &str = "cluster.x-k8s.io";
+/// The API group of IPAddressClaim and IPAddress.
+pub const IPAM_GROUP: &str = "ipam.cluster.x-k8s.io";
+/// The API group of ClusterResourceSet and its binding.
+pub const ADDONS_GROUP: &str = "addons.cluster.x-k8s.io";
 /// The version of Cluster API's kinds that these types describe, and that is stored.
 pub const VERSION: &str = "v1beta2";
 
@@ -59,6 +74,11 @@ pub const VERSION: &str = "v1beta2";
 pub fn stored_definitions() -> Vec<serde_json::Value> {
     vec![
         Cluster::definition(),
+        ClusterClass::definition(),
+        ClusterResourceSet::definition(),
+        ClusterResourceSetBinding::definition(),
+        IPAddress::definition(),
+        IPAddressClaim::definition(),
         Machine::definition(),
         MachineDeployment::definition(),
         MachineDrainRule::definition(),

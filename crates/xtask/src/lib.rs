@@ -1,1 +1,0 @@
-//! Internal to Drover: generators and checks.
