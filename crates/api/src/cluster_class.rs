@@ -1,9 +1,9 @@
 //! The ClusterClass kind.
 
 use crate::{
-    ClassPatch, ClassVariable, ClassVariableStatus, Condition, DeprecatedConditions, GROUP, Gate, HealthChecks,
-    MachineDeletion, MachineTaint, Remediation, RolloutStrategy, TemplateMetadata, TemplateRef, VERSION, WorkerDeletion,
-    WorkerRemediation, conditions,
+    ClassPatch, ClassVariable, ClassVariableStatus, Condition, DeprecatedConditions, GROUP, Gate,
+    HealthChecks, MachineDeletion, MachineTaint, Remediation, RolloutStrategy, TemplateMetadata,
+    TemplateRef, VERSION, WorkerDeletion, WorkerRemediation, conditions,
 };
 
 kind! {

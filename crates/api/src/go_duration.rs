@@ -20,7 +20,9 @@ const UNITS: [(&str, u128); 8] = [
 #[non_exhaustive]
 pub enum Error {
     /// The text is not a series of numbers with units.
-    #[error("{0:?} is not a duration; write numbers with the units h, m, s, ms, us or ns, such as 1h30m")]
+    #[error(
+        "{0:?} is not a duration; write numbers with the units h, m, s, ms, us or ns, such as 1h30m"
+    )]
     Malformed(String),
     /// The duration does not fit Go's 64 bits of nanoseconds.
     #[error("{0:?} is too long a duration; the limit is about 292 years")]
@@ -43,7 +45,8 @@ pub fn parse(text: &str) -> Result<Duration, Error> {
     let is_numeric = |character: char| character.is_ascii_digit() || character == '.';
     let mut total = 0_u128;
     while !rest.is_empty() {
-        let (number, tail) = rest.split_at(rest.find(|character| !is_numeric(character)).ok_or_else(malformed)?);
+        let (number, tail) =
+            rest.split_at(rest.find(|character| !is_numeric(character)).ok_or_else(malformed)?);
         let (unit, tail) = tail.split_at(tail.find(is_numeric).unwrap_or(tail.len()));
         let (_, unit) = UNITS.iter().find(|(name, _)| *name == unit).ok_or_else(malformed)?;
         total = total.saturating_add(nanoseconds(number, *unit).ok_or_else(malformed)?);
@@ -62,7 +65,9 @@ fn nanoseconds(number: &str, unit: u128) -> Option<u128> {
         return None;
     }
     let value = |digit: u8| u128::from(digit - b'0');
-    let whole = whole.bytes().fold(0_u128, |sum, digit| sum.saturating_mul(10).saturating_add(value(digit)));
+    let whole = whole
+        .bytes()
+        .fold(0_u128, |sum, digit| sum.saturating_mul(10).saturating_add(value(digit)));
     let fraction = fraction.bytes().rev().fold(0, |sum, digit| (sum + value(digit) * unit) / 10);
     Some(whole.saturating_mul(unit).saturating_add(fraction))
 }
@@ -105,7 +110,10 @@ mod tests {
 
     #[test]
     fn what_is_not_a_duration_is_named_in_the_error() {
-        for text in ["", "-", "5", "00", "s", ".s", "1d", "5 m", " 5m", "5M", "1.2.3s", "1m-5s", "--1s", "1e3s", "1m5"] {
+        for text in [
+            "", "-", "5", "00", "s", ".s", "1d", "5 m", " 5m", "5M", "1.2.3s", "1m-5s", "--1s",
+            "1e3s", "1m5",
+        ] {
             assert_eq!(parse(text), Err(Error::Malformed(text.into())));
         }
         assert_eq!(parse("-1s"), Err(Error::Negative("-1s".into())));
@@ -116,7 +124,9 @@ mod tests {
 
     #[test]
     fn seconds_are_spelled_as_go_does() {
-        for (seconds, text) in [(0, "0s"), (45, "45s"), (300, "5m0s"), (3630, "1h0m30s"), (90_000, "25h0m0s")] {
+        for (seconds, text) in
+            [(0, "0s"), (45, "45s"), (300, "5m0s"), (3630, "1h0m30s"), (90_000, "25h0m0s")]
+        {
             assert_eq!(format_seconds(seconds), text);
             assert_eq!(parse(text), Ok(Duration::from_secs(seconds)));
         }
