@@ -10,10 +10,13 @@ use crate::pki::{Authority, lasting_key};
 use crate::services::path_flag;
 
 pub(crate) const ETCD: &str = "etcd";
-pub(crate) const ETCD_PEER: &str = "etcd-peer";
 pub(crate) const API_SERVER: &str = "kube-apiserver";
 pub(crate) const CONTROLLER_MANAGER: &str = "kube-controller-manager";
-const ETCD_CLIENT: &str = "etcd-client";
+
+/// etcd listens on Unix sockets in a private folder. Every user of this host could reach a port, and guarding
+/// one with TLS doubles the CPU time of a start. etcd wants a socket's name to look like `host:port`.
+const ETCD_SOCKET: &str = "localhost:2379";
+const ETCD_PEER_SOCKET: &str = "localhost:2380";
 
 /// Not node lifecycle or Pod garbage collection: simulated Nodes live here too, and have no kubelet.
 const CONTROLLERS: &str = "garbage-collector-controller,namespace-controller,serviceaccount-controller,\
@@ -21,10 +24,7 @@ const CONTROLLERS: &str = "garbage-collector-controller,namespace-controller,ser
 
 /// Writes the control plane's keys and certificates, and returns the administrator's way in.
 pub(crate) fn prepare(dir: &Dir, state: &State, authority: &Authority) -> Result<Connection> {
-    for server in [ETCD, API_SERVER] {
-        authority.server(server)?.save(&dir.certificates(server))?;
-    }
-    authority.administrator(API_SERVER)?.save(&dir.certificates(ETCD_CLIENT))?;
+    authority.server(API_SERVER)?.save(&dir.certificates(API_SERVER))?;
     let signing_key = lasting_key(&dir.pki().join("service-account.key"))?;
     write_private(&dir.pki().join("service-account.pub"), signing_key.public_key_pem())?;
     let administrator = authority.administrator("drover-admin")?;
@@ -35,27 +35,21 @@ pub(crate) fn prepare(dir: &Dir, state: &State, authority: &Authority) -> Result
     ))
 }
 
-/// Both of etcd's ports demand a certificate, since every user of this host can reach them.
-pub(crate) fn etcd_arguments(dir: &Dir, state: &State) -> Result<Vec<OsString>> {
-    let (client, peer) = (state.address(ETCD)?, state.address(ETCD_PEER)?);
-    let mut arguments = vec![
+pub(crate) fn etcd_arguments(dir: &Dir) -> Vec<OsString> {
+    vec![
         path_flag("--data-dir", &dir.etcd_data()),
-        format!("--listen-client-urls=https://{client}").into(),
-        format!("--advertise-client-urls=https://{client}").into(),
-        format!("--listen-peer-urls=https://{peer}").into(),
-        format!("--initial-advertise-peer-urls=https://{peer}").into(),
-        format!("--initial-cluster=default=https://{peer}").into(),
+        format!("--listen-client-urls=unix://{ETCD_SOCKET}").into(),
+        format!("--advertise-client-urls=unix://{ETCD_SOCKET}").into(),
+        format!("--listen-peer-urls=unix://{ETCD_PEER_SOCKET}").into(),
+        format!("--initial-advertise-peer-urls=unix://{ETCD_PEER_SOCKET}").into(),
+        format!("--initial-cluster=default=unix://{ETCD_PEER_SOCKET}").into(),
         "--enable-grpc-gateway=false".into(),
-    ];
-    for prefix in ["--", "--peer-"] {
-        arguments.extend([
-            path_flag(&format!("{prefix}cert-file"), &dir.certificates(ETCD).join("tls.crt")),
-            path_flag(&format!("{prefix}key-file"), &dir.certificates(ETCD).join("tls.key")),
-            path_flag(&format!("{prefix}trusted-ca-file"), &dir.ca_certificate()),
-            format!("{prefix}client-cert-auth").into(),
-        ]);
-    }
-    Ok(arguments)
+    ]
+}
+
+/// Succeeds once etcd listens.
+pub(crate) fn check_etcd(dir: &Dir) -> Result<()> {
+    Ok(dir.sockets().join(ETCD_SOCKET).metadata().map(drop)?)
 }
 
 pub(crate) fn api_server_arguments(dir: &Dir, state: &State) -> Result<Vec<OsString>> {
@@ -66,10 +60,7 @@ pub(crate) fn api_server_arguments(dir: &Dir, state: &State) -> Result<Vec<OsStr
         path_flag("--tls-cert-file", &dir.certificates(API_SERVER).join("tls.crt")),
         path_flag("--tls-private-key-file", &dir.certificates(API_SERVER).join("tls.key")),
         path_flag("--client-ca-file", &dir.ca_certificate()),
-        format!("--etcd-servers=https://{}", state.address(ETCD)?).into(),
-        path_flag("--etcd-cafile", &dir.ca_certificate()),
-        path_flag("--etcd-certfile", &dir.certificates(ETCD_CLIENT).join("tls.crt")),
-        path_flag("--etcd-keyfile", &dir.certificates(ETCD_CLIENT).join("tls.key")),
+        format!("--etcd-servers=unix://{ETCD_SOCKET}").into(),
         "--service-account-issuer=https://kubernetes.default.svc".into(),
         path_flag("--service-account-signing-key-file", &dir.pki().join("service-account.key")),
         path_flag("--service-account-key-file", &dir.pki().join("service-account.pub")),

@@ -67,7 +67,9 @@ impl Dir {
         if self.state()?.is_some() {
             return Ok(());
         }
-        for taken in [self.kubeconfig(), self.etcd_data(), self.pki(), self.credentials()] {
+        for taken in
+            [self.kubeconfig(), self.etcd_data(), self.pki(), self.credentials(), self.sockets()]
+        {
             ensure!(
                 !taken.exists(),
                 "{taken:?} exists and was not made by `drover up`; choose another --dir"
@@ -128,6 +130,11 @@ impl Dir {
 
     pub(crate) fn etcd_data(&self) -> PathBuf {
         self.0.join("etcd")
+    }
+
+    /// Holds etcd's sockets. etcd and kube-apiserver run in it, since a socket's path must be short.
+    pub(crate) fn sockets(&self) -> PathBuf {
+        self.0.join("sockets")
     }
 
     /// What `--use-cluster` has to undo.

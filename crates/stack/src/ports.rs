@@ -9,7 +9,7 @@ use std::net::{Ipv4Addr, TcpListener};
 
 use anyhow::{Context, Result};
 
-use crate::control_plane::{API_SERVER, ETCD, ETCD_PEER};
+use crate::control_plane::API_SERVER;
 use crate::services::SERVICES;
 
 const FIRST: u16 = 24_576;
@@ -24,7 +24,7 @@ pub(crate) struct Claim {
 
 /// Fills `ports`, keeping those of the last run if they are all still free.
 pub(crate) fn assign(ports: &mut BTreeMap<String, u16>) -> Result<Claim> {
-    let names = [CLAIM, API_SERVER, ETCD, ETCD_PEER].map(String::from).into_iter();
+    let names = [CLAIM, API_SERVER].map(String::from).into_iter();
     let names: Vec<String> =
         names.chain(SERVICES.iter().flat_map(|service| service.ports())).collect();
     let offset = fastrand::u16(..BLOCKS);

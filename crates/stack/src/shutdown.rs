@@ -15,7 +15,7 @@ pub(crate) const SUPERVISOR: &str = "supervisor";
 
 const SERVICE_GRACE: Duration = Duration::from_secs(15);
 /// The API server holds no state, and would wait a minute for clients that keep a request open.
-const API_SERVER_GRACE: Duration = Duration::from_secs(3);
+const API_SERVER_GRACE: Duration = Duration::from_secs(1);
 const SUPERVISOR_GRACE: Duration = Duration::from_secs(90);
 
 /// Stops everything that runs from `dir` and undoes `--use-cluster`. Returns whether there was anything to do.
@@ -51,6 +51,7 @@ pub(crate) async fn clean_up(dir: &Dir, reap: &mut (dyn FnMut() + Send)) -> Resu
     ];
     // The tokens would stay valid in a borrowed cluster, and the next start makes new ones.
     let _ = std::fs::remove_dir_all(dir.credentials());
+    let _ = std::fs::remove_dir_all(dir.sockets());
     steps.into_iter().try_fold(false, |any, step| Ok(step? || any))
 }
 

@@ -187,10 +187,8 @@ impl Stack {
     ) -> Result<()> {
         report("starting etcd and kube-apiserver");
         let dir = self.options.dir.clone();
-        self.spawn(ETCD, programs.etcd.clone(), control_plane::etcd_arguments(&dir, state)?)?;
-        let etcd = state.address(ETCD)?;
-        self.wait_for(ETCD, PATIENCE, async || Ok(TcpStream::connect(etcd).await.map(drop)?))
-            .await?;
+        self.spawn(ETCD, programs.etcd.clone(), control_plane::etcd_arguments(&dir))?;
+        self.wait_for(ETCD, PATIENCE, async || control_plane::check_etcd(&dir)).await?;
         self.spawn(
             API_SERVER,
             programs.api_server.clone(),

@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-use crate::dir::Dir;
+use crate::control_plane::{API_SERVER, ETCD};
+use crate::dir::{Dir, create_private};
 use crate::{pid_file, report};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(200);
@@ -112,6 +113,10 @@ impl Process {
             let mut command = Command::new(&self.program);
             // In a group of its own, so that Ctrl-C reaches only the supervisor, which stops things in order.
             command.args(&self.arguments).stdout(log.try_clone()?).stderr(log).process_group(0);
+            if [ETCD, API_SERVER].contains(&self.name) {
+                create_private(&dir.sockets())?;
+                command.current_dir(dir.sockets());
+            }
             set_environment(&mut command);
             pid_file::spawn(command, &dir.pid_file(self.name))
         };

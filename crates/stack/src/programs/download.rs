@@ -58,11 +58,9 @@ fn install_from(channel: &str, package: &Package, cache: &Path) -> Result<PathBu
 }
 
 fn download(url: &str, package: &Package, name: &str, archive: &mut File) -> Result<()> {
-    #[expect(deprecated, reason = "ring is the one TLS back end in this workspace")]
-    let provider = rustls::crypto::ring::default_provider();
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(Arc::new(provider))
+        .unversioned_rustls_crypto_provider(Arc::new(drover_runtime::tls::provider()))
         .build();
     let patience = Some(Duration::from_secs(120));
     // The default configuration takes its proxy from the environment.
