@@ -13,6 +13,7 @@ pub mod events;
 mod key;
 pub mod merge;
 mod meta;
+pub mod naming;
 pub mod pause;
 pub mod provider;
 mod relations;
