@@ -1,0 +1,47 @@
+# Tasks for working on Drover. docs/development.md explains them.
+
+set shell := ["bash", "-euo", "pipefail", "-c"]
+set positional-arguments
+
+xtask := "cargo run --quiet --locked --package drover-xtask --"
+
+[private]
+default:
+    @just --list
+
+# Run every test that needs only the checkout
+test *arguments:
+    cargo test --workspace --locked "$@"
+
+# Check formatting, lints and the gRPC definitions (needs buf)
+lint:
+    cargo fmt --all --check
+    cargo clippy --workspace --all-targets --locked -- --deny warnings
+    buf lint proto
+
+# Write the generated files again
+generate:
+    {{ xtask }} crds
+
+# Fail if a generated file is out of date
+drift:
+    {{ xtask }} crds --check
+
+# Compare Drover's CRDs with a folder of Cluster API's
+[no-cd]
+conformance dir:
+    {{ xtask }} conformance "$1"
+
+# Build the release archive into dist/
+dist:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    cargo build --release --locked --package drover-cli
+    drover="${CARGO_TARGET_DIR:-target}/release/drover"
+    name="drover-$("$drover" --version | cut -d ' ' -f 2)-$(rustc --print host-tuple)"
+    rm -rf "dist/$name" && mkdir -p "dist/$name"
+    cp -R "$drover" LICENSE README.md docs deploy "dist/$name"
+    tar -C dist -czf "dist/$name.tar.gz" "$name"
+    rm -r "dist/$name"
+    cd dist && { command -v sha256sum >/dev/null && sha256sum "$name.tar.gz" || shasum -a 256 "$name.tar.gz"; } > "$name.tar.gz.sha256"
+    echo "dist/$name.tar.gz"
