@@ -97,3 +97,14 @@ pub const PROGRESS_DEADLINE: &str = "drover.dev/progress-deadline";
 pub const ROLLOUT_CONCURRENCY: &str = "drover.dev/rollout-concurrency";
 /// On a Cluster: allows deletions of inherited objects that Cluster API would not have made.
 pub const ACCEPT_DEPARTURES: &str = "drover.dev/accept-departures";
+/// On a Machine: the limiter's reservation that its MachineSet created it for.
+pub const RESERVATION: &str = "drover.dev/reservation";
+/// On a Machine, with its own UID as the value: no ProvisioningLimit counts it any more.
+pub const WRITTEN_OFF: &str = "drover.dev/written-off";
+/// On a MachinePool: how limits treat its growth. `Account` (the default), `Step` or `Cooperative`.
+pub const POOL_LIMITING: &str = "drover.dev/pool-limiting";
+/// On a Cluster: its Machines get slots without waiting for its infrastructure or control plane.
+pub const PROVISION_EARLY: &str = "drover.dev/provision-early";
+/// How long the autoscaler waits for a group's new Nodes, as a Go duration.
+pub const AUTOSCALER_PROVISION_TIME: &str =
+    "cluster.x-k8s.io/autoscaling-options-maxnodeprovisiontime";

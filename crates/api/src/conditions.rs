@@ -88,3 +88,10 @@ pub const RESIZED: &str = "Resized";
 pub const MACHINE_SET_READY: &str = "MachineSetReady";
 /// Only in the v1beta1 list: all of a pool's Nodes are Ready.
 pub const REPLICAS_READY: &str = "ReplicasReady";
+
+/// On a Machine or a group that a ProvisioningLimit selects: False while it waits for the limiter.
+pub const PROVISIONING_ADMITTED: &str = "ProvisioningAdmitted";
+/// On a ProvisioningLimit: something waits for one of its slots.
+pub const SATURATED: &str = "Saturated";
+/// On a ProvisioningLimit: more is in flight than it allows.
+pub const OVER_LIMIT: &str = "OverLimit";

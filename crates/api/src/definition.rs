@@ -89,8 +89,12 @@ impl Definition {
         self.text_column(name, &format!(r#".status.conditions[?(@.type=="{condition}")].status"#))
     }
 
+    pub(crate) fn date_column(self, name: &str, path: &str) -> Self {
+        self.column(name, "date", path)
+    }
+
     pub(crate) fn age_column(self) -> Self {
-        self.column("Age", "date", ".metadata.creationTimestamp")
+        self.date_column("Age", ".metadata.creationTimestamp")
     }
 
     pub(crate) fn paused_column(self) -> Self {

@@ -30,6 +30,8 @@ mod machine_health_check;
 mod machine_pool;
 mod machine_set;
 mod propagation;
+mod provisioning_ledger;
+mod provisioning_limit;
 mod reference;
 mod resource_set;
 mod schema;
@@ -56,6 +58,8 @@ pub use machine_health_check::*;
 pub use machine_pool::*;
 pub use machine_set::*;
 pub use propagation::FieldChange;
+pub use provisioning_ledger::*;
+pub use provisioning_limit::*;
 pub use reference::*;
 pub use resource_set::*;
 pub use topology::*;
@@ -68,6 +72,10 @@ pub const IPAM_GROUP: &str = "ipam.cluster.x-k8s.io";
 pub const ADDONS_GROUP: &str = "addons.cluster.x-k8s.io";
 /// The version of Cluster API's kinds that these types describe, and that is stored.
 pub const VERSION: &str = "v1beta2";
+/// The API group of Drover's own kinds.
+pub const DROVER_GROUP: &str = "drover.dev";
+/// The version of Drover's own kinds.
+pub const DROVER_VERSION: &str = "v1alpha1";
 
 /// The CustomResourceDefinition of every kind in this crate, with its stored version only.
 #[doc(hidden)]
@@ -85,5 +93,7 @@ pub fn stored_definitions() -> Vec<serde_json::Value> {
         MachineHealthCheck::definition(),
         MachinePool::definition(),
         MachineSet::definition(),
+        ProvisioningLedger::definition(),
+        ProvisioningLimit::definition(),
     ]
 }

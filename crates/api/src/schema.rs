@@ -163,6 +163,12 @@ impl Schema {
         self.keyed_list(0, 32, &["type"])
     }
 
+    /// Bounds a label selector, without which the server finds any rule on it too costly.
+    pub(crate) fn few_expressions(mut self) -> Self {
+        self.0["properties"]["matchExpressions"]["maxItems"] = 32.into();
+        self
+    }
+
     pub(crate) fn gates(self) -> Self {
         self.keyed_list(1, 32, &["conditionType"])
     }

@@ -10,6 +10,7 @@ pub mod conditions;
 pub mod controller;
 mod error;
 pub mod events;
+pub mod gate;
 mod key;
 pub mod merge;
 mod meta;

@@ -2,6 +2,7 @@
 
 mod conformance;
 mod crds;
+mod proto;
 
 use std::path::{Path, PathBuf};
 
@@ -12,6 +13,12 @@ use clap::Parser;
 enum Task {
     /// Write deploy/crds from the Rust types.
     Crds {
+        /// Write nothing, and fail if the files are out of date.
+        #[arg(long)]
+        check: bool,
+    },
+    /// Write the limiter's gRPC code from proto/.
+    Proto {
         /// Write nothing, and fail if the files are out of date.
         #[arg(long)]
         check: bool,
@@ -27,6 +34,7 @@ fn main() -> anyhow::Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     match Task::parse() {
         Task::Crds { check } => crds::run(&root.join("deploy/crds"), check),
+        Task::Proto { check } => proto::run(&root, check),
         Task::Conformance { dir } => conformance::run(&dir),
     }
 }

@@ -11,6 +11,7 @@ pub use args::{LogFormat, ServiceArgs, parse_address, parse_duration};
 pub(crate) use leader::Fence;
 pub use lifecycle::main;
 pub use metrics::Metrics;
+pub use telemetry::{continue_trace, traceparent};
 
 use crate::{
     Cache, Client, Collection, Object, Queue, Reconciler, cache::drop_managed_fields,

@@ -2,13 +2,15 @@
 
 use super::args::LogFormat;
 use anyhow::Context;
-use opentelemetry::trace::TracerProvider;
+use opentelemetry::{propagation::TextMapPropagator, trace::TracerProvider};
 use opentelemetry_sdk::{Resource, propagation::TraceContextPropagator, trace::SdkTracerProvider};
-use std::{env, io::IsTerminal, time::Duration};
+use std::{collections::HashMap, env, io::IsTerminal, time::Duration};
+use tracing_opentelemetry::OpenTelemetrySpanExt;
 use tracing_subscriber::{EnvFilter, Layer, layer::SubscriberExt, util::SubscriberInitExt};
 
 /// kube logs each failed request as an error, and we report those ourselves, with context.
 const DEFAULT_FILTER: &str = "info,kube_client=off";
+const TRACEPARENT: &str = "traceparent";
 
 pub(super) struct Telemetry(Option<SdkTracerProvider>);
 
@@ -35,6 +37,20 @@ impl Telemetry {
             drop(tokio::task::spawn_blocking(flush).await);
         }
     }
+}
+
+/// The W3C header that ties a call to the current span, if traces are on.
+pub fn traceparent() -> Option<String> {
+    let mut headers = HashMap::new();
+    TraceContextPropagator::new().inject_context(&tracing::Span::current().context(), &mut headers);
+    headers.remove(TRACEPARENT)
+}
+
+/// Makes `span`, which has not been entered yet, a child of a caller's.
+pub fn continue_trace(span: &tracing::Span, traceparent: &str) {
+    let headers = HashMap::from([(TRACEPARENT.to_owned(), traceparent.to_owned())]);
+    // This fails only when traces are off.
+    drop(span.set_parent(TraceContextPropagator::new().extract(&headers)));
 }
 
 fn wants_traces() -> bool {

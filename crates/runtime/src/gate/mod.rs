@@ -1,0 +1,310 @@
+//! What controllers ask before they let anything start.
+//!
+//! The gate watches ProvisioningLimits itself, so that an object which no limit selects never
+//! depends on the limiter. Every method answers from memory; calls are made in the background,
+//! and subscribers are woken when an answer may have changed.
+
+mod args;
+pub mod hold;
+pub mod matching;
+
+pub use args::GateArgs;
+pub use hold::{Admission, Growth, Hold, Reservations};
+pub use matching::PoolLimiting;
+
+use crate::{Cache, Key, MetaExt, Queue, Service, conditions, service::traceparent};
+use drover_api::{
+    Cluster, Machine, MachinePool, MachineSet, OutagePolicy, ProvisioningLimit, annotations,
+    conditions::PROVISIONING_ADMITTED,
+};
+use drover_limiter_client::{
+    Answer, Demand, MACHINES, REMEDIATIONS, Session,
+    v1::{Allocation, Grant, Subject, SubjectKind},
+};
+use hold::{LIMITER_REFUSED, LIMITER_UNAVAILABLE, WAITING_FOR_SLOT, name_limits, waiting_for_slot};
+use k8s_openapi::{api::core::v1::Namespace, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+use kube::core::PartialObjectMeta;
+use matching::{Profile, Rule, needs_remediation_ticket};
+use parking_lot::RwLock;
+use std::{collections::HashSet, sync::Arc, time::Duration};
+
+/// The limiter refuses a larger demand, so a larger scale-up is asked for in parts.
+pub const LARGEST_DEMAND: u32 = 100_000;
+const DEFAULT_UNAVAILABLE_AFTER_SECONDS: i32 = 300;
+
+type Subscribers = RwLock<Vec<Box<dyn Fn(SubjectKind, Key) + Send + Sync>>>;
+
+#[derive(Clone)]
+pub struct Gate {
+    limits: Cache<ProvisioningLimit>,
+    namespaces: Cache<PartialObjectMeta<Namespace>>,
+    session: Arc<Session>,
+    subscribers: Arc<Subscribers>,
+}
+
+enum Reply {
+    Unlimited,
+    /// The limiter is down, and the limits say to go ahead.
+    Waived,
+    /// The hold is for whatever is not granted.
+    Limited {
+        granted: u32,
+        grants: Vec<Grant>,
+        hold: Hold,
+    },
+}
+
+impl Gate {
+    /// Needs `list` and `watch` on provisioninglimits and namespaces.
+    pub fn start(service: &Service, args: &GateArgs) -> Self {
+        let subscribers = Arc::<Subscribers>::default();
+        let listeners = subscribers.clone();
+        let gate = Self {
+            limits: service.watch_trimmed(|limit: &mut ProvisioningLimit| {
+                (limit.metadata.managed_fields, limit.status) = Default::default();
+            }),
+            namespaces: service.watch(),
+            session: Arc::new(Session::start(args.replicas(), move |subject| {
+                notify(&listeners, subject)
+            })),
+            subscribers,
+        };
+        let waker = gate.clone();
+        gate.limits.subscribe(move |change| {
+            if change.affects(|limit| &limit.spec) {
+                waker.wake_all();
+            }
+        });
+        let waker = gate.clone();
+        gate.namespaces.subscribe(move |change| {
+            if change.affects(|namespace| &namespace.metadata.labels) {
+                waker.wake_all();
+            }
+        });
+        tokio::spawn(
+            service.shutdown().clone().run_until_cancelled_owned(gate.clone().time_outages()),
+        );
+        gate
+    }
+
+    /// Wakes a `K` (Machine, MachineSet or MachinePool) in `queue` when its answer may have changed.
+    pub fn wake<K: kube::Resource<DynamicType = ()>>(&self, queue: &Queue) {
+        let queue = queue.clone();
+        self.subscribe::<K>(move |key| queue.wake(key));
+    }
+
+    /// Like [`wake`](Self::wake), for a controller of another kind. `subscriber` must not block.
+    pub fn subscribe<K: kube::Resource<DynamicType = ()>>(
+        &self,
+        subscriber: impl Fn(Key) + Send + Sync + 'static,
+    ) {
+        let wanted = subject_kind::<K>();
+        self.subscribers.write().push(Box::new(move |kind, key| {
+            if kind == wanted {
+                subscriber(key);
+            }
+        }));
+    }
+
+    /// Whether a Machine that has not started may be given its infrastructure and bootstrap config.
+    pub fn admit(&self, machine: &Machine, cluster: &Cluster) -> Admission {
+        let mut demand = demand(SubjectKind::Machine, &machine.metadata, MACHINES, 1);
+        demand.reservation_id =
+            machine.metadata.annotation(annotations::RESERVATION).unwrap_or_default().into();
+        self.ask(demand, &Profile::of_machine(machine), cluster).admission()
+    }
+
+    /// How many of the `wanted` further Machines a set may create. `machines` are all that it has,
+    /// those that it has just created included. Ask for 0 whenever it cannot create any.
+    pub fn reserve(
+        &self,
+        set: &MachineSet,
+        cluster: &Cluster,
+        machines: &[Arc<Machine>],
+        wanted: u32,
+    ) -> Reservations {
+        let reserved = machines.iter().filter_map(|machine| {
+            Some((machine.metadata.annotation(annotations::RESERVATION)?, machine))
+        });
+        let may_be_unbound = |machine: &Machine| {
+            machine.status.node_ref.is_none()
+                && !conditions::is_true(&machine.status.conditions, PROVISIONING_ADMITTED)
+        };
+        let mut demand = demand(SubjectKind::MachineSet, &set.metadata, MACHINES, wanted);
+        demand.spent_grant_ids = reserved
+            .clone()
+            .filter(|(_, machine)| may_be_unbound(machine))
+            .map(|(id, _)| id.into())
+            .collect();
+        match self.ask(demand, &Profile::of_set(set), cluster) {
+            Reply::Unlimited | Reply::Waived => Reservations::Unlimited,
+            Reply::Limited { grants, hold, .. } => {
+                let used: HashSet<_> = reserved.map(|(id, _)| id).collect();
+                let ids: Vec<_> = grants
+                    .into_iter()
+                    .map(|grant| grant.id)
+                    .filter(|id| !used.contains(&**id))
+                    .collect();
+                Reservations::Limited { hold: (ids.len() < wanted as usize).then_some(hold), ids }
+            }
+        }
+    }
+
+    /// Whether a pool that has not started may be given its infrastructure and bootstrap config.
+    pub fn admit_pool(&self, pool: &MachinePool, cluster: &Cluster) -> Admission {
+        let replicas = pool.spec.replicas.unwrap_or(1).try_into().unwrap_or(0);
+        if replicas == 0 || PoolLimiting::of(&pool.metadata) == PoolLimiting::Cooperative {
+            self.forget::<MachinePool>(&pool.metadata.key());
+            return Admission::Unlimited;
+        }
+        let demand = demand(SubjectKind::MachinePool, &pool.metadata, MACHINES, replicas);
+        self.ask(demand, &Profile::of_pool(pool), cluster).admission()
+    }
+
+    /// How far toward `target` instances a stepped or cooperative pool may grow.
+    pub fn grow_pool(&self, pool: &MachinePool, cluster: &Cluster, target: u32) -> Growth {
+        let demand = demand(SubjectKind::MachinePool, &pool.metadata, MACHINES, target);
+        match self.ask(demand, &Profile::of_pool(pool), cluster) {
+            Reply::Unlimited | Reply::Waived => Growth::Unlimited,
+            Reply::Limited { granted: size, hold, .. } => {
+                Growth::Limited { size, hold: (size < target).then_some(hold) }
+            }
+        }
+    }
+
+    /// Whether an unhealthy Machine's owner or external remediator may be asked to act. The
+    /// ticket ends by itself, when the replacement is ready or the Machine is healthy again.
+    pub fn admit_remediation(&self, machine: &Machine, cluster: &Cluster) -> Admission {
+        if !needs_remediation_ticket(machine) {
+            self.forget_remediation(&machine.metadata.key());
+            return Admission::Unlimited;
+        }
+        let demand = demand(SubjectKind::Machine, &machine.metadata, REMEDIATIONS, 1);
+        self.ask(demand, &Profile::of_machine(machine), cluster).admission()
+    }
+
+    /// Takes a `K` out of the queue: it has started, is paused or deleting, or is gone. This
+    /// never frees the slot of anything that may have started, and is free if it was not queued.
+    pub fn forget<K: kube::Resource<DynamicType = ()>>(&self, key: &Key) {
+        self.session.withdraw(
+            &Subject::new(subject_kind::<K>(), key.namespace(), key.name(), ""),
+            MACHINES,
+        );
+    }
+
+    /// The same for a Machine whose remediation has begun or is no longer wanted.
+    pub fn forget_remediation(&self, machine: &Key) {
+        let subject = Subject::new(SubjectKind::Machine, machine.namespace(), machine.name(), "");
+        self.session.withdraw(&subject, REMEDIATIONS);
+    }
+
+    fn ask(&self, demand: Demand, profile: &Profile, cluster: &Cluster) -> Reply {
+        let namespace = self.namespaces.get(&Key::cluster_scoped(profile.namespace)).ok().flatten();
+        let namespace = namespace.as_ref().map(|namespace| &namespace.metadata);
+        let mut rules: Vec<_> = self.limits.all().into_iter().map(Rule::new).collect();
+        rules.retain(|rule| {
+            rule.is_enforced()
+                && rule.caps(&demand.resource)
+                && rule.selects(profile, namespace, Some(&cluster.metadata))
+        });
+        if rules.is_empty() {
+            self.session.withdraw(&demand.subject, &demand.resource);
+            return Reply::Unlimited;
+        }
+        let names: Vec<_> = rules.iter().map(Rule::name).collect();
+        let pending =
+            || Hold { pending: true, ..Hold::new(WAITING_FOR_SLOT, waiting_for_slot(&names)) };
+        let hold = match self.session.ask(demand) {
+            // If the limiter sees no limit, one of our caches lags, and catching up will wake us.
+            Answer::Allocated(Allocation { unlimited: false, granted, grants, hold, .. }) => {
+                let hold = hold.map_or_else(pending, |hold| Hold::new(&hold.reason, hold.message));
+                return Reply::Limited { granted, grants, hold };
+            }
+            Answer::Refused(cause) => {
+                let limits = name_limits(&names);
+                Hold::new(
+                    LIMITER_REFUSED,
+                    format!("The limiter refused to queue this under {limits}: {cause}"),
+                )
+            }
+            Answer::Unavailable(_) => {
+                let outage = self.session.outage().unwrap_or_default();
+                if rules
+                    .iter()
+                    .all(|rule| is_waived(&rule.limit, outage, profile.is_control_plane()))
+                {
+                    return Reply::Waived;
+                }
+                let limits = name_limits(&names);
+                Hold::new(
+                    LIMITER_UNAVAILABLE,
+                    format!("The limiter cannot be reached; held under {limits}"),
+                )
+            }
+            _ => pending(),
+        };
+        Reply::Limited { granted: 0, grants: Vec::new(), hold }
+    }
+
+    fn wake_all(&self) {
+        self.session.subjects().iter().for_each(|subject| notify(&self.subscribers, subject));
+    }
+
+    /// Wakes the waiters when an outage has lasted long enough for a limit's policy to apply.
+    async fn time_outages(self) {
+        let mut before = Duration::ZERO;
+        loop {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            let outage = self.session.outage().unwrap_or_default();
+            let begins_to_apply = |limit: &Arc<ProvisioningLimit>| {
+                is_waived(limit, outage, true) && !is_waived(limit, before, true)
+            };
+            if outage > before && self.limits.all().iter().any(begins_to_apply) {
+                self.wake_all();
+            }
+            before = outage;
+        }
+    }
+}
+
+impl Reply {
+    fn admission(self) -> Admission {
+        match self {
+            Self::Unlimited => Admission::Unlimited,
+            Self::Limited { granted: 0, hold, .. } => Admission::Held(hold),
+            Self::Limited { .. } | Self::Waived => Admission::Admitted,
+        }
+    }
+}
+
+fn is_waived(limit: &ProvisioningLimit, outage: Duration, is_control_plane: bool) -> bool {
+    let patience =
+        limit.spec.unavailable_after_seconds.unwrap_or(DEFAULT_UNAVAILABLE_AFTER_SECONDS);
+    outage.as_secs_f64() >= patience.into()
+        && match limit.spec.when_unavailable {
+            OutagePolicy::Allow => true,
+            OutagePolicy::AllowControlPlane => is_control_plane,
+            _ => false,
+        }
+}
+
+fn demand(kind: SubjectKind, object: &ObjectMeta, resource: &str, count: u32) -> Demand {
+    let subject = Subject::new(kind, object.namespace(), object.name(), object.uid());
+    let mut demand = Demand::new(subject, resource, count.min(LARGEST_DEMAND));
+    demand.traceparent = traceparent();
+    demand
+}
+
+fn subject_kind<K: kube::Resource<DynamicType = ()>>() -> SubjectKind {
+    match &*K::kind(&()) {
+        "Machine" => SubjectKind::Machine,
+        "MachineSet" => SubjectKind::MachineSet,
+        "MachinePool" => SubjectKind::MachinePool,
+        _ => SubjectKind::Unspecified,
+    }
+}
+
+fn notify(subscribers: &Subscribers, subject: &Subject) {
+    let key = Key::new(&subject.namespace, &subject.name);
+    subscribers.read().iter().for_each(|subscriber| subscriber(subject.kind(), key.clone()));
+}
