@@ -97,6 +97,10 @@ pub const PROGRESS_DEADLINE: &str = "drover.dev/progress-deadline";
 pub const ROLLOUT_CONCURRENCY: &str = "drover.dev/rollout-concurrency";
 /// On a Cluster: allows deletions of inherited objects that Cluster API would not have made.
 pub const ACCEPT_DEPARTURES: &str = "drover.dev/accept-departures";
+/// Tells what Drover created from what it inherited from Cluster API.
+pub const CREATED_BY: &str = "drover.dev/created-by";
+/// On a MachineDeployment with a progress deadline: Drover's record of the rollout's last progress.
+pub const ROLLOUT_PROGRESS: &str = "drover.dev/rollout-progress";
 /// On a Machine: the limiter's reservation that its MachineSet created it for.
 pub const RESERVATION: &str = "drover.dev/reservation";
 /// On a Machine, with its own UID as the value: no ProvisioningLimit counts it any more.

@@ -40,6 +40,10 @@ pub const REMEDIATING: &str = "Remediating";
 pub const MACHINES_READY: &str = "MachinesReady";
 /// All of a group's Machines are UpToDate.
 pub const MACHINES_UP_TO_DATE: &str = "MachinesUpToDate";
+/// False while Machines that a group owns do not match its selector.
+pub const MACHINES_MATCH_SELECTOR: &str = "MachinesMatchSelector";
+/// False once a rollout has made no progress for as long as its deadline allows.
+pub const PROGRESSING: &str = "Progressing";
 /// Few enough Machines are unhealthy for a health check to act.
 pub const REMEDIATION_ALLOWED: &str = "RemediationAllowed";
 

@@ -17,6 +17,13 @@ pub fn random_suffix() -> String {
     (0..SUFFIX_LENGTH).map(|_| char::from(ALPHABET[fastrand::usize(..ALPHABET.len())])).collect()
 }
 
+/// Five characters of the same alphabet that depend only on `number`.
+pub fn suffix_for(number: u64) -> String {
+    let base = ALPHABET.len() as u64;
+    let digits = std::iter::successors(Some(number), |rest| Some(rest / base));
+    digits.take(SUFFIX_LENGTH).map(|rest| char::from(ALPHABET[(rest % base) as usize])).collect()
+}
+
 /// `prefix`, cut to 58 characters, followed by `random`.
 pub fn with_suffix(prefix: &str, random: &str) -> String {
     prefix.chars().take(MAX_NAME - SUFFIX_LENGTH).chain(random.chars()).collect()

@@ -7,7 +7,7 @@ mod wake;
 pub use queue::{Pace, Queue};
 pub use wake::Wake;
 
-use crate::{Cache, Error, Key, MetaExt, Object, Service, Writes};
+use crate::{Cache, Change, Error, Key, MetaExt, Object, Service, Writes};
 use drover_api::labels;
 use futures::FutureExt;
 use jiff::Timestamp;
@@ -26,6 +26,11 @@ pub trait Reconciler: Send + Sync + 'static {
         object: Arc<Self::Object>,
         writes: &Writes,
     ) -> impl Future<Output = anyhow::Result<Wake>> + Send;
+
+    /// Whether a change of the object itself calls for a pass.
+    fn needs_pass(_change: &Change<Self::Object>) -> bool {
+        true
+    }
 
     /// The object is gone, or no longer this process's: drop what is remembered about it.
     fn forget(&self, _key: &Key) {}

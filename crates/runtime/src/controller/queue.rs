@@ -41,6 +41,12 @@ impl Queue {
         self.wake_all([key]);
     }
 
+    /// Wakes `key` no sooner than `interval` after its last pass began: for the many small
+    /// changes of a large group, which one pass can take in together.
+    pub fn wake_paced(&self, key: Key, interval: Duration) {
+        self.update(|schedule, now| schedule.wake_paced(key, interval, now));
+    }
+
     pub fn wake_all(&self, keys: impl IntoIterator<Item = Key>) {
         // Collected first, as the iterator may take a cache's lock.
         let keys: Vec<Key> = keys.into_iter().collect();

@@ -25,12 +25,17 @@ struct Entry {
     state: State,
     /// Changes do not start a pass before this: not even our own writes cut a back-off short.
     not_before: Instant,
+    last_start: Option<Instant>,
     failures: u32,
 }
 
 enum State {
     Due(Instant),
-    Running { since: Instant, woken: bool },
+    /// `woken` is when a change during the pass wants the next one.
+    Running {
+        since: Instant,
+        woken: Option<Instant>,
+    },
 }
 
 pub(super) struct Schedule {
@@ -45,17 +50,24 @@ impl Schedule {
     }
 
     pub(super) fn wake(&mut self, key: Key, now: Instant) {
+        self.wake_paced(key, Duration::ZERO, now);
+    }
+
+    pub(super) fn wake_paced(&mut self, key: Key, interval: Duration, now: Instant) {
         let Some(entry) = self.entries.get_mut(&key) else {
             self.entries.insert(
                 key.clone(),
-                Entry { state: State::Due(now), not_before: now, failures: 0 },
+                Entry { state: State::Due(now), not_before: now, last_start: None, failures: 0 },
             );
             self.due.insert((now, key));
             return;
         };
-        let earliest = now.max(entry.not_before);
+        let paced = entry.last_start.map_or(now, |start| start + interval);
+        let earliest = now.max(entry.not_before).max(paced);
         match &mut entry.state {
-            State::Running { woken, .. } => *woken = true,
+            State::Running { woken, .. } => {
+                *woken = Some(woken.map_or(earliest, |at| at.min(earliest)))
+            }
             State::Due(due) if earliest < *due => {
                 self.due.remove(&(*due, key.clone()));
                 self.due.insert((earliest, key));
@@ -73,7 +85,8 @@ impl Schedule {
     pub(super) fn start(&mut self, now: Instant) -> Option<Key> {
         self.next_due().filter(|due| *due <= now)?;
         let (_, key) = self.due.pop_first()?;
-        self.entries.get_mut(&key)?.state = State::Running { since: now, woken: false };
+        let entry = self.entries.get_mut(&key)?;
+        (entry.state, entry.last_start) = (State::Running { since: now, woken: None }, Some(now));
         Some(key)
     }
 
@@ -83,7 +96,7 @@ impl Schedule {
         let due = match outcome {
             Outcome::Gone => {
                 self.entries.remove(&key);
-                if woken {
+                if woken.is_some() {
                     self.wake(key, now);
                 }
                 return;
@@ -97,7 +110,7 @@ impl Schedule {
             Outcome::Done(timer) => {
                 entry.failures = 0;
                 entry.not_before = since + self.min_interval;
-                let change = woken.then(|| now.max(entry.not_before));
+                let change = woken.map(|at| at.max(now).max(entry.not_before));
                 timer.into_iter().chain(change).fold(now + RESYNC, Instant::min)
             }
         };
@@ -143,6 +156,17 @@ mod tests {
         for tenth in 1..10 {
             schedule.wake(key.clone(), now + SECOND * tenth / 10);
         }
+        assert_eq!(schedule.next_due(), Some(now + SECOND));
+    }
+
+    #[test]
+    fn a_paced_change_waits_unless_another_does_not() {
+        let (mut schedule, key, now) = running(Duration::ZERO);
+        schedule.wake_paced(key.clone(), SECOND * 5, now);
+        schedule.finish(key.clone(), Outcome::Done(None), now);
+        schedule.wake_paced(key.clone(), SECOND * 5, now + SECOND);
+        assert_eq!(schedule.next_due(), Some(now + SECOND * 5));
+        schedule.wake(key, now + SECOND);
         assert_eq!(schedule.next_due(), Some(now + SECOND));
     }
 

@@ -183,7 +183,11 @@ impl Service {
     /// While leading, gives each object in `cache` a pass whenever it changes or `queue` wakes it.
     pub fn control<R: Reconciler>(&self, queue: &Queue, cache: &Cache<R::Object>, reconciler: R) {
         let waker = queue.clone();
-        cache.subscribe(move |change| waker.wake(change.key.clone()));
+        cache.subscribe(move |change| {
+            if R::needs_pass(change) {
+                waker.wake(change.key.clone());
+            }
+        });
         self.metrics().add_queue(queue);
         let controller = Controller {
             service: self.clone(),

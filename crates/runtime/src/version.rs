@@ -1,0 +1,106 @@
+//! Kubernetes versions, and what a control plane's versions say about its state.
+
+use crate::provider::ProviderObject;
+use std::cmp::Ordering;
+
+pub use semver::Version;
+
+/// Reads `v1.34.3`, `1.34.3-rc.1+build` and `v1.34` alike.
+pub fn parse(text: &str) -> Result<Version, String> {
+    let bare = text.trim().trim_start_matches('v');
+    let padding = match bare.matches('.').count() {
+        0 => ".0.0",
+        1 => ".0",
+        _ => "",
+    };
+    Version::parse(&format!("{bare}{padding}"))
+        .map_err(|error| format!("{text:?} is not a Kubernetes version: {error}"))
+}
+
+/// Like semantic versioning, except that builds count: `+vendor.10` follows `+vendor.9`. `None`
+/// means that the versions differ only in build names that have no order, such as commit hashes.
+pub fn compare(left: &Version, right: &Version) -> Option<Ordering> {
+    let precedence = left.cmp_precedence(right);
+    if precedence.is_ne() {
+        return Some(precedence);
+    }
+    let [left, right] = [left, right].map(|version| {
+        version.build.split('.').filter(|part| !part.is_empty()).collect::<Vec<_>>()
+    });
+    let Some((ours, theirs)) = left.iter().zip(&right).find(|(ours, theirs)| ours != theirs) else {
+        return Some(left.len().cmp(&right.len()));
+    };
+    match (ours.parse::<u64>(), theirs.parse::<u64>()) {
+        (Ok(ours), Ok(theirs)) => Some(ours.cmp(&theirs)),
+        (Ok(_), Err(_)) => Some(Ordering::Less),
+        (Err(_), Ok(_)) => Some(Ordering::Greater),
+        (Err(_), Err(_)) => None,
+    }
+}
+
+/// Whether going from `from` to `to` is an upgrade. A change between unordered builds is one.
+pub fn is_upgrade(from: &Version, to: &Version) -> bool {
+    compare(from, to).is_none_or(Ordering::is_lt)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ControlPlaneState {
+    /// It reports no version yet.
+    Provisioning,
+    /// Some of it runs a version below `spec.version`.
+    Upgrading,
+    Stable,
+}
+
+impl ControlPlaneState {
+    /// The error names the control plane and the version that cannot be read.
+    pub fn of(control_plane: &ProviderObject) -> Result<Self, String> {
+        let name = control_plane.metadata().name.as_deref().unwrap_or_default();
+        let read =
+            |text| parse(text).map_err(|cause| format!("{} {name}: {cause}", control_plane.kind()));
+        let running = control_plane.running_versions();
+        if running.is_empty() {
+            return Ok(Self::Provisioning);
+        }
+        let Some(desired) = control_plane.text("/spec/version").map(read).transpose()? else {
+            return Ok(Self::Stable);
+        };
+        for version in running {
+            if is_upgrade(&read(version)?, &desired) {
+                return Ok(Self::Upgrading);
+            }
+        }
+        Ok(Self::Stable)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::provider::Contract;
+    use serde_json::json;
+
+    #[test]
+    fn versions_are_ordered_by_number_and_then_by_build() {
+        let ascending = ["v1.9", "1.34.0-rc.1", "v1.34.0", "v1.34.0+x.9", "v1.34.0+x.10", "v2"];
+        for pair in ascending.map(|text| parse(text).unwrap()).windows(2) {
+            assert!(is_upgrade(&pair[0], &pair[1]) && !is_upgrade(&pair[1], &pair[0]), "{pair:?}");
+            assert!(!is_upgrade(&pair[0], &pair[0]));
+        }
+        assert_eq!(compare(&parse("1.0.0+abc").unwrap(), &parse("1.0.0+def").unwrap()), None);
+        assert!(parse("latest").unwrap_err().starts_with(r#""latest" is not"#));
+    }
+
+    #[test]
+    fn a_control_plane_upgrades_while_any_of_it_is_behind() {
+        let state = |status| {
+            let object = json!({"metadata": {}, "spec": {"version": "v1.34.0"}, "status": status});
+            let object = serde_json::from_value(object).unwrap();
+            ControlPlaneState::of(&ProviderObject::new(Contract::V1Beta2, object)).unwrap()
+        };
+        assert_eq!(state(json!({})), ControlPlaneState::Provisioning);
+        assert_eq!(state(json!({"version": "v1.34.0"})), ControlPlaneState::Stable);
+        let mixed = json!({"versions": [{"version": "v1.34.0"}, {"version": "v1.33.5"}]});
+        assert_eq!(state(mixed), ControlPlaneState::Upgrading);
+    }
+}
