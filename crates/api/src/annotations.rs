@@ -112,3 +112,7 @@ pub const PROVISION_EARLY: &str = "drover.dev/provision-early";
 /// How long the autoscaler waits for a group's new Nodes, as a Go duration.
 pub const AUTOSCALER_PROVISION_TIME: &str =
     "cluster.x-k8s.io/autoscaling-options-maxnodeprovisiontime";
+/// On a Machine or its Cluster: how long to drain a Node that is unreachable, as a Go duration.
+pub const UNREACHABLE_DRAIN_TIMEOUT: &str = "drover.dev/unreachable-drain-timeout";
+/// On a Machine or its Cluster, as `true`: a drain leaves finished Pods of DaemonSets alone.
+pub const SKIP_FINISHED_DAEMON_SET_PODS: &str = "drover.dev/skip-finished-daemonset-pods";

@@ -99,3 +99,5 @@ pub const PROVISIONING_ADMITTED: &str = "ProvisioningAdmitted";
 pub const SATURATED: &str = "Saturated";
 /// On a ProvisioningLimit: more is in flight than it allows.
 pub const OVER_LIMIT: &str = "OverLimit";
+/// On a deleting Machine: False from the first failed attempt to delete its Node.
+pub const NODE_DELETION_SUCCEEDED: &str = "NodeDeletionSucceeded";

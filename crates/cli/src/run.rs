@@ -10,9 +10,8 @@ pub enum Service {
     // webhook
 
     // limiter
-
-    // machine
-
+    /// The Cluster and Machine controllers
+    Machine(drover_machine::Args),
     // deployment
 
     // pool
@@ -28,9 +27,7 @@ impl Service {
             // webhook
 
             // limiter
-
-            // machine
-
+            Self::Machine(args) => drover_machine::run(args),
             // deployment
 
             // pool

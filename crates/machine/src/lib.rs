@@ -1,1 +1,58 @@
 //! Internal to Drover: the Cluster and Machine controllers.
+
+mod caches;
+mod claim;
+mod cluster;
+mod drain;
+mod machine;
+
+use caches::Caches;
+use drover_runtime::{
+    ServiceArgs,
+    gate::{Gate, GateArgs},
+    service,
+};
+use machine::SyncRules;
+use regex::Regex;
+use std::process::ExitCode;
+
+/// Reconciles Clusters and Machines, from creation to deletion.
+#[derive(Debug, clap::Parser)]
+#[command(name = "drover-machine-controller", version)]
+pub struct Args {
+    #[command(flatten)]
+    service: ServiceArgs,
+
+    #[command(flatten)]
+    gate: GateArgs,
+
+    /// Clusters to work on at once
+    #[arg(long, default_value_t = 50, value_name = "N")]
+    cluster_concurrency: usize,
+
+    /// Machines to work on at once
+    #[arg(long, default_value_t = 100, value_name = "N")]
+    machine_concurrency: usize,
+
+    /// Also copy Machine labels whose key matches one of these expressions to the Node
+    #[arg(long, value_delimiter = ',', value_name = "REGEX")]
+    additional_sync_machine_labels: Vec<Regex>,
+
+    /// Also copy Machine annotations whose key matches one of these expressions to the Node
+    #[arg(long, value_delimiter = ',', value_name = "REGEX")]
+    additional_sync_machine_annotations: Vec<Regex>,
+}
+
+pub fn run(args: Args) -> ExitCode {
+    service::main("drover-machine-controller", args.service, async |service| {
+        let caches = Caches::start(&service);
+        let rules = SyncRules {
+            labels: args.additional_sync_machine_labels,
+            annotations: args.additional_sync_machine_annotations,
+        };
+        cluster::start(&service, &caches, args.cluster_concurrency);
+        let gate = Gate::start(&service, &args.gate);
+        machine::start(&service, &caches, gate, rules, args.machine_concurrency);
+        Ok(())
+    })
+}

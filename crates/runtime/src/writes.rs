@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::time::Duration;
+use tokio::sync::OwnedSemaphorePermit;
 
 /// How long a watch may lag before the cache is listed afresh instead.
 const WATCH_PATIENCE: Duration = Duration::from_secs(30);
@@ -24,6 +25,7 @@ const WATCH_PATIENCE: Duration = Duration::from_secs(30);
 #[derive(Default)]
 pub struct Writes {
     pending: Mutex<Vec<BoxFuture<'static, ()>>>,
+    worker: Mutex<Option<OwnedSemaphorePermit>>,
 }
 
 enum Expectation {
@@ -79,6 +81,16 @@ impl Expectation {
 }
 
 impl Writes {
+    pub(crate) fn on_worker(worker: OwnedSemaphorePermit) -> Self {
+        Self { pending: Mutex::default(), worker: Mutex::new(Some(worker)) }
+    }
+
+    /// Stops this pass counting against its controller's concurrency. Call it before a request
+    /// to a workload cluster, so that one that hangs cannot use up every worker.
+    pub fn release_worker(&self) {
+        self.worker.lock().take();
+    }
+
     /// Writes to the collection that `cache` watches.
     pub fn to<T: Object>(&self, cache: &Cache<T>) -> Writer<'_, T> {
         Writer { writes: self, cache: cache.clone() }

@@ -43,7 +43,8 @@ impl Collection {
         Self { fields: Some(selector.into()), ..self }
     }
 
-    pub(crate) fn path_in(&self, namespace: &str) -> String {
+    /// The URL path to create objects at.
+    pub fn path_in(&self, namespace: &str) -> String {
         let ApiResource { group, version, plural, .. } = &self.resource;
         let root =
             if group.is_empty() { "/api".to_owned() } else { format!("/apis/{}", escape(group)) };

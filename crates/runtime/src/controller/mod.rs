@@ -15,6 +15,7 @@ use kube::Resource;
 use schedule::Outcome;
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 use tokio::{sync::Semaphore, time::Instant};
+use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
 pub trait Reconciler: Send + Sync + 'static {
@@ -54,23 +55,25 @@ impl<R: Reconciler> Controller<R> {
     pub(crate) async fn run(self) {
         let this = Arc::new(self);
         let workers = Arc::new(Semaphore::new(this.queue.concurrency()));
+        let passes = TaskTracker::new();
         let intake = async {
             while let Ok(worker) = workers.clone().acquire_owned().await {
                 let (key, this) = (this.queue.next().await, this.clone());
+                let under_way = passes.token();
                 tokio::spawn(async move {
-                    let writes = Writes::default();
+                    let writes = Writes::on_worker(worker);
                     let outcome = this.pass(&key, &writes).await;
                     // A lagging cache holds up this object only.
-                    drop(worker);
+                    writes.release_worker();
+                    drop(under_way);
                     writes.settle().await;
                     this.queue.finish(key, outcome);
                 });
             }
         };
         this.service.shutdown().run_until_cancelled(intake).await;
-        drop(
-            workers.acquire_many(u32::try_from(this.queue.concurrency()).unwrap_or(u32::MAX)).await,
-        );
+        passes.close();
+        passes.wait().await;
     }
 
     async fn pass(&self, key: &Key, writes: &Writes) -> Outcome {

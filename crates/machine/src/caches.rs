@@ -1,0 +1,43 @@
+//! What both controllers watch.
+
+use drover_api::{Cluster, Machine, MachineDeployment, MachineSet};
+use drover_runtime::{
+    Cache, Service, cache::drop_managed_fields, provider::Providers, workload::Workloads,
+};
+use kube::core::DynamicObject;
+use serde_json::Value;
+
+/// All that the contracts let the core read from a provider's `spec`.
+const CONTRACT_SPEC_FIELDS: [&str; 5] =
+    ["controlPlaneEndpoint", "failureDomain", "providerID", "replicas", "version"];
+
+#[derive(Clone)]
+pub struct Caches {
+    pub clusters: Cache<Cluster>,
+    pub machines: Cache<Machine>,
+    pub sets: Cache<MachineSet>,
+    pub deployments: Cache<MachineDeployment>,
+    pub providers: Providers,
+    pub workloads: Workloads,
+}
+
+impl Caches {
+    pub fn start(service: &Service) -> Self {
+        let clusters = service.watch();
+        Self {
+            machines: service.watch(),
+            sets: service.watch(),
+            deployments: service.watch(),
+            providers: Providers::start(service, keep_contract_fields),
+            workloads: Workloads::start(service, &clusters, drop_managed_fields),
+            clusters,
+        }
+    }
+}
+
+fn keep_contract_fields(object: &mut DynamicObject) {
+    drop_managed_fields(object);
+    if let Some(spec) = object.data.get_mut("spec").and_then(Value::as_object_mut) {
+        spec.retain(|field, _| CONTRACT_SPEC_FIELDS.contains(&field.as_str()));
+    }
+}

@@ -1,0 +1,189 @@
+//! Emptying a Node: one round of evictions at a time, and the check for attached volumes.
+
+mod objects;
+mod policy;
+mod remaining;
+#[cfg(test)]
+mod tests;
+mod volumes;
+
+pub use remaining::Remaining;
+
+use drover_api::{Cluster, Machine, MachineDrainRule};
+use drover_runtime::{
+    Cache, Collection, Key, MetaExt, Writes,
+    client::Request,
+    conditions::list_names,
+    workload::{Connection, Node},
+};
+use http::Method;
+use jiff::Timestamp;
+use k8s_openapi::api::{apps, core, policy::v1::PodDisruptionBudget, storage};
+use objects::{Attachment, Budget, Pod, Slim, Volume};
+use policy::{Policy, Treatment, daemon_set_of, selector, selects};
+use serde_json::json;
+use std::collections::{BTreeMap, BTreeSet};
+use volumes::Attached;
+
+pub struct Drain<'a> {
+    pub connection: &'a Connection,
+    pub node: &'a Node,
+    pub machine: &'a Machine,
+    pub cluster: &'a Cluster,
+    pub rules: &'a Cache<MachineDrainRule>,
+}
+
+impl Drain<'_> {
+    /// Cordons the Node and evicts the Pods whose turn it is.
+    pub async fn evict(&self, writes: &Writes) -> anyhow::Result<Remaining> {
+        if !self.node.spec.unschedulable {
+            tracing::info!(node = self.node.metadata.name(), "cordoning the Node");
+            writes
+                .to(&self.connection.nodes)
+                .patch(self.node, json!({"spec": {"unschedulable": true}}))
+                .await?;
+        }
+        let (pods, policy) = self.pods().await?;
+        let mut round = policy.round(&pods, self.node.is_unreachable(), Timestamp::now());
+        let mut refusals: BTreeMap<String, Vec<&Pod>> = BTreeMap::new();
+        let mut budgets = BTreeMap::new();
+        for pod in round.evict {
+            match self.request_eviction(pod).await {
+                Ok(()) => round.terminating.push(pod),
+                // Gone or replaced since the list. The next round confirms it, and goes on.
+                Err(error) if error.is_stale() => round.terminating.push(pod),
+                Err(error) if error.status().is_none() => return Err(error.into()),
+                Err(error) => refusals
+                    .entry(self.explain(pod, &error, &mut budgets).await)
+                    .or_default()
+                    .push(pod),
+            }
+        }
+        let mut remaining = Remaining::default();
+        let waiting = [
+            ("terminating", round.terminating),
+            ("to be left running until complete", round.completing),
+            ("to be drained after those", round.later),
+        ];
+        for (state, pods) in
+            refusals.into_iter().chain(waiting.map(|(state, pods)| (state.to_owned(), pods)))
+        {
+            remaining.add(
+                "Pod",
+                &pods.iter().map(|pod| pod.metadata.key().to_string()).collect::<Vec<_>>(),
+                &state,
+            );
+        }
+        Ok(remaining)
+    }
+
+    pub async fn attached_volumes(&self) -> anyhow::Result<Remaining> {
+        let client = &self.connection.client;
+        let attachments: Vec<Attachment> =
+            client.list(&Collection::of::<storage::v1::VolumeAttachment>()).await?;
+        let attached = Attached::to(self.node, &attachments);
+        let mut remaining = Remaining::default();
+        if !attached.is_empty() {
+            let (pods, policy) = self.pods().await?;
+            let volumes: Vec<Volume> =
+                client.list(&Collection::of::<core::v1::PersistentVolume>()).await?;
+            let skipped = pods.iter().filter(|pod| policy.treatment(pod) == Treatment::Skip);
+            remaining.add("Volume", &attached.blocking(&volumes, skipped), "still attached");
+        }
+        Ok(remaining)
+    }
+
+    /// The Node's Pods, and a policy that knows all it needs to judge them.
+    async fn pods(&self) -> anyhow::Result<(Vec<Pod>, Policy)> {
+        let (client, namespace) = (&self.connection.client, self.machine.metadata.namespace());
+        if let Some(rule) =
+            self.rules.unreadable().iter().find(|rule| rule.metadata.namespace() == namespace)
+        {
+            anyhow::bail!(
+                "MachineDrainRule {} cannot be decoded: {}",
+                rule.metadata.name(),
+                rule.cause
+            );
+        }
+        let mut rules = self.rules.all();
+        rules.retain(|rule| rule.metadata.namespace() == namespace);
+        let mut policy =
+            Policy::new(self.machine, self.cluster, &rules).map_err(anyhow::Error::msg)?;
+
+        let on_node = Collection::of::<core::v1::Pod>()
+            .fields(format!("spec.nodeName={}", self.node.metadata.name()));
+        let pods: Vec<Pod> = client.list(&on_node).await?;
+        for key in pods.iter().filter_map(daemon_set_of).collect::<BTreeSet<_>>() {
+            if client.get::<Slim>(&Collection::of::<apps::v1::DaemonSet>(), &key).await?.is_some() {
+                policy.daemon_sets.insert(key);
+            }
+        }
+        if policy.needs_namespaces() {
+            for name in pods.iter().map(|pod| pod.metadata.namespace()).collect::<BTreeSet<_>>() {
+                let found = client
+                    .get::<Slim>(
+                        &Collection::of::<core::v1::Namespace>(),
+                        &Key::cluster_scoped(name),
+                    )
+                    .await?;
+                policy
+                    .namespaces
+                    .extend(found.map(|namespace| (name.to_owned(), namespace.metadata)));
+            }
+        }
+        Ok((pods, policy))
+    }
+
+    async fn request_eviction(&self, pod: &Pod) -> drover_runtime::Result<()> {
+        let key = pod.metadata.key();
+        let eviction = json!({
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"name": key.name(), "namespace": key.namespace()},
+            "deleteOptions": {
+                // A StatefulSet's Pod may be back under the same name, on another Node.
+                "preconditions": {"uid": pod.metadata.uid},
+                "gracePeriodSeconds": self.node.is_unreachable().then_some(1),
+            },
+        });
+        let path = Collection::of::<core::v1::Pod>().path_of(&key) + "/eviction";
+        let request = Request::write(format!("evict Pod {key}"), Method::POST, &path, &eviction);
+        self.connection.client.send(request).await.map(drop)
+    }
+
+    /// Names the budgets behind a refusal. `budgets` keeps each namespace's for the round.
+    async fn explain(
+        &self,
+        pod: &Pod,
+        error: &drover_runtime::Error,
+        budgets: &mut BTreeMap<String, Vec<Budget>>,
+    ) -> String {
+        let answer = error.status().map_or("", |status| &status.message);
+        let namespace = pod.metadata.namespace();
+        // 429 for a budget that allows no disruption, 500 for a Pod under several.
+        if matches!(error.code(), Some(429 | 500)) && answer.to_ascii_lowercase().contains("budget")
+        {
+            if !budgets.contains_key(namespace) {
+                let collection = Collection::of::<PodDisruptionBudget>().within(Some(namespace));
+                budgets.insert(
+                    namespace.to_owned(),
+                    self.connection.client.list(&collection).await.unwrap_or_default(),
+                );
+            }
+            let covers = |budget: &&Budget| {
+                budget.spec.selector.is_some()
+                    && selector(budget.spec.selector.as_ref())
+                        .is_ok_and(|it| selects(&it, &pod.metadata))
+            };
+            let names: Vec<String> = budgets[namespace]
+                .iter()
+                .filter(covers)
+                .map(|budget| budget.metadata.key().to_string())
+                .collect();
+            if !names.is_empty() {
+                return format!("eviction is blocked by PodDisruptionBudget {}", list_names(names));
+            }
+        }
+        format!("eviction was refused: {answer}")
+    }
+}

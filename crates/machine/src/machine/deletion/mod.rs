@@ -1,0 +1,173 @@
+//! The steps of a Machine's deletion. Pure.
+
+mod node_steps;
+
+use super::{
+    plan::Settlement,
+    snapshot::{NodeView, Snapshot},
+};
+use crate::claim::Claim;
+use drover_api::{annotations, conditions::*, finalizers};
+use drover_runtime::{
+    MetaExt,
+    conditions::{
+        Conditions, Verdict, find,
+        legacy::{LegacyConditions, Severity},
+        stamp,
+    },
+    provider::ProviderObject,
+};
+use jiff::Timestamp;
+
+/// Work in the workload cluster, whose result the plan needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Errand {
+    Drain,
+    InspectVolumes,
+    DeleteNode,
+}
+
+#[derive(Debug)]
+pub enum Removal {
+    Provided(ProviderObject),
+    Finalizer,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Step {
+    PreDrainHooks,
+    Drain,
+    VolumeDetach,
+    PreTerminateHooks,
+    Infrastructure,
+    Bootstrap,
+    Node,
+}
+
+/// Each step with its reason in the `Deleting` condition, which other controllers act on, and
+/// which records how far the deletion has come.
+const STEPS: [(Step, &str); 7] = [
+    (Step::PreDrainHooks, "WaitingForPreDrainHook"),
+    (Step::Drain, "DrainingNode"),
+    (Step::VolumeDetach, "WaitingForVolumeDetach"),
+    (Step::PreTerminateHooks, "WaitingForPreTerminateHook"),
+    (Step::Infrastructure, "WaitingForInfrastructureDeletion"),
+    (Step::Bootstrap, "WaitingForBootstrapDeletion"),
+    (Step::Node, "DeletingNode"),
+];
+
+enum Progress {
+    /// The step does not apply to this Machine.
+    Skipped,
+    Done,
+    Waiting(String),
+}
+
+/// Runs the steps up to the first that has to wait, or asks for the errand that one needs.
+pub fn advance(
+    snapshot: &Snapshot,
+    settlement: &mut Settlement,
+    now: Timestamp,
+) -> Result<(), Errand> {
+    let machine = &snapshot.machine;
+    let current =
+        find(&machine.status.conditions, DELETING).map(|condition| condition.reason.as_str());
+    let reached = STEPS.iter().find(|(_, reason)| Some(*reason) == current).map(|(step, _)| *step);
+    let report = |settlement: &mut Settlement, reason: &str, message: String| {
+        let verdict = Verdict::yes(reason).because(message);
+        Conditions::new(&mut settlement.status.conditions, machine.metadata.generation, now)
+            .set(DELETING, verdict);
+    };
+    if !machine.metadata.has_finalizer(finalizers::MACHINE) {
+        report(settlement, "DeletionCompleted", "Waiting for other controllers' finalizers".into());
+        return Ok(());
+    }
+    if let Some(doubt) = doubt(snapshot) {
+        report(settlement, current.filter(|_| reached.is_some()).unwrap_or("Deleting"), doubt);
+        return Ok(());
+    }
+    for (step, reason) in STEPS.into_iter().filter(|(step, _)| Some(*step) >= reached) {
+        let progress = match step {
+            Step::PreDrainHooks if !node_steps::apply(snapshot) => Progress::Skipped,
+            Step::PreDrainHooks | Step::PreTerminateHooks => hooks(step, snapshot, settlement, now),
+            Step::Drain => node_steps::drain(snapshot, settlement, now)?,
+            Step::VolumeDetach => node_steps::detach_volumes(snapshot, settlement, now)?,
+            Step::Infrastructure => remove(Some(&snapshot.infrastructure), settlement),
+            Step::Bootstrap => remove(snapshot.bootstrap.as_ref(), settlement),
+            Step::Node => node_steps::delete_node(snapshot, settlement, now)?,
+        };
+        record_legacy(step, &progress, settlement, now);
+        if let Progress::Waiting(message) = progress {
+            report(settlement, reason, message);
+            return Ok(());
+        }
+    }
+    settlement.removal = Some(Removal::Finalizer);
+    Ok(())
+}
+
+/// Why no step may be taken yet.
+fn doubt(snapshot: &Snapshot) -> Option<String> {
+    let machine = &snapshot.machine;
+    let Some(cluster) = &snapshot.cluster else {
+        // The Cluster may have been moved elsewhere, with the server still in use.
+        let has_server = snapshot.has_started() && !snapshot.infrastructure.is_released();
+        return has_server.then(|| {
+            format!("Cluster {} does not exist, so nothing is deleted", machine.spec.cluster_name)
+        });
+    };
+    let is_connecting = matches!(snapshot.node, NodeView::Uninspected)
+        && cluster.status.initialization.infrastructure_provisioned == Some(true);
+    (is_connecting && snapshot.cluster_lives_on && machine.spec.provider_id.is_some())
+        .then(|| "Connecting to the workload cluster".into())
+}
+
+fn hooks(step: Step, snapshot: &Snapshot, settlement: &mut Settlement, now: Timestamp) -> Progress {
+    let times = &mut settlement.status.deletion;
+    let (prefix, started) = match step {
+        Step::PreDrainHooks => {
+            (annotations::PRE_DRAIN_HOOK_PREFIX, &mut times.wait_for_pre_drain_hook_start_time)
+        }
+        _ => (
+            annotations::PRE_TERMINATE_HOOK_PREFIX,
+            &mut times.wait_for_pre_terminate_hook_start_time,
+        ),
+    };
+    let keys = snapshot.machine.metadata.annotations.iter().flatten().map(|(key, _)| key.as_str());
+    let hooks: Vec<&str> = keys.filter(|key| key.starts_with(prefix)).collect();
+    if hooks.is_empty() {
+        return Progress::Done;
+    }
+    started.get_or_insert_with(|| stamp(now));
+    Progress::Waiting(format!(
+        "Waiting until these hook annotations are removed: {}",
+        hooks.join(", ")
+    ))
+}
+
+fn remove(claim: Option<&Claim>, settlement: &mut Settlement) -> Progress {
+    match claim.filter(|claim| !claim.is_released()) {
+        Some(claim) => {
+            settlement.removal = claim.to_delete().map(Removal::Provided);
+            Progress::Waiting(claim.deletion_message())
+        }
+        None => Progress::Done,
+    }
+}
+
+fn record_legacy(step: Step, progress: &Progress, settlement: &mut Settlement, now: Timestamp) {
+    let (type_, reason) = match step {
+        Step::PreDrainHooks => (PRE_DRAIN_DELETE_HOOK_SUCCEEDED, "WaitingExternalHook"),
+        Step::Drain => (DRAINING_SUCCEEDED, "Draining"),
+        Step::VolumeDetach => (VOLUME_DETACH_SUCCEEDED, "WaitingForVolumeDetach"),
+        Step::PreTerminateHooks => (PRE_TERMINATE_DELETE_HOOK_SUCCEEDED, "WaitingExternalHook"),
+        Step::Infrastructure | Step::Bootstrap | Step::Node => return,
+    };
+    let mut legacy =
+        LegacyConditions::new(&mut settlement.status.deprecated.v1beta1.conditions, now);
+    match progress {
+        Progress::Skipped => {}
+        Progress::Done => legacy.set_true(type_),
+        Progress::Waiting(message) => legacy.set_false(type_, Severity::Info, reason, message),
+    }
+}

@@ -1,0 +1,212 @@
+//! The deletion steps that take place in the workload cluster, each with its timeout.
+
+use super::{Errand, Progress};
+use crate::{
+    drain::Remaining,
+    machine::{
+        plan::Settlement,
+        snapshot::{NodeView, Snapshot},
+    },
+};
+use drover_api::{annotations, conditions::NODE_DELETION_SUCCEEDED};
+use drover_runtime::{
+    MetaExt, Wake,
+    conditions::{Conditions, Verdict, find, stamp},
+    service::parse_duration,
+};
+use jiff::Timestamp;
+
+const DEFAULT_NODE_DELETION_TIMEOUT_SECONDS: i32 = 10;
+const LONGEST_POLL_SECONDS: i64 = 10;
+
+/// Whether there is, or may be, a Node to look after.
+pub fn apply(snapshot: &Snapshot) -> bool {
+    let may_have_node = match snapshot.node {
+        NodeView::Present(_) | NodeView::Ambiguous(_) => true,
+        _ => snapshot.machine.status.node_ref.is_some(),
+    };
+    snapshot.cluster_lives_on && may_have_node
+}
+
+/// Draining and waiting for volumes are pointless once the Node or its server is going.
+fn is_skipped(snapshot: &Snapshot, opt_out: &str) -> bool {
+    !apply(snapshot)
+        || snapshot.machine.metadata.annotation(opt_out).is_some()
+        || matches!(snapshot.node, NodeView::Absent)
+        || snapshot.infrastructure.target.is_missing()
+        || snapshot.infrastructure.is_deleting()
+}
+
+pub fn drain(
+    snapshot: &Snapshot,
+    settlement: &mut Settlement,
+    now: Timestamp,
+) -> Result<Progress, Errand> {
+    if is_skipped(snapshot, annotations::EXCLUDE_NODE_DRAINING) {
+        return Ok(Progress::Skipped);
+    }
+    let started =
+        settlement.status.deletion.node_drain_start_time.get_or_insert_with(|| stamp(now)).0;
+    if has_timed_out(
+        snapshot.machine.spec.deletion.node_drain_timeout_seconds,
+        started,
+        &mut settlement.wake,
+        now,
+    ) {
+        return Ok(give_up(
+            settlement,
+            "DrainTimedOut",
+            "The drain was cut short by nodeDrainTimeoutSeconds",
+        ));
+    }
+    if is_unreachable_too_long(snapshot, started, settlement, now) {
+        return Ok(give_up(
+            settlement,
+            "DrainTimedOut",
+            "The drain was cut short because the Node is unreachable",
+        ));
+    }
+    let remaining = finding(snapshot, &snapshot.findings.drain, Errand::Drain)?;
+    Ok(poll("Draining the Node", remaining, started, settlement, now))
+}
+
+/// The opt-in limit for a Node that will never let its Pods finish.
+fn is_unreachable_too_long(
+    snapshot: &Snapshot,
+    started: Timestamp,
+    settlement: &mut Settlement,
+    now: Timestamp,
+) -> bool {
+    let key = annotations::UNREACHABLE_DRAIN_TIMEOUT;
+    let text = snapshot
+        .machine
+        .metadata
+        .annotation(key)
+        .or_else(|| snapshot.cluster.as_ref()?.metadata.annotation(key));
+    let limit = match text.map(parse_duration) {
+        None => return false,
+        Some(Ok(limit)) => i64::try_from(limit.as_secs()).unwrap_or(i64::MAX),
+        Some(Err(cause)) => {
+            settlement
+                .warnings
+                .push(("InvalidField", format!("The annotation {key} is ignored: {cause}")));
+            return false;
+        }
+    };
+    let Some(node) = snapshot.node.present().filter(|node| node.is_unreachable()) else {
+        return false;
+    };
+    let lost = node.condition("Ready").and_then(|ready| ready.last_transition_time.as_ref());
+    settlement.wake.has_elapsed(lost.map_or(started, |lost| lost.0.max(started)), limit, now)
+}
+
+pub fn detach_volumes(
+    snapshot: &Snapshot,
+    settlement: &mut Settlement,
+    now: Timestamp,
+) -> Result<Progress, Errand> {
+    // Only a running kubelet unmounts volumes.
+    let is_unreachable = snapshot.node.present().is_some_and(|node| node.is_unreachable());
+    if is_unreachable || is_skipped(snapshot, annotations::EXCLUDE_WAIT_FOR_NODE_VOLUME_DETACH) {
+        return Ok(Progress::Skipped);
+    }
+    let started = settlement
+        .status
+        .deletion
+        .wait_for_node_volume_detach_start_time
+        .get_or_insert_with(|| stamp(now))
+        .0;
+    let timeout = snapshot.machine.spec.deletion.node_volume_detach_timeout_seconds;
+    if has_timed_out(timeout, started, &mut settlement.wake, now) {
+        let message = "The wait for volumes was cut short by nodeVolumeDetachTimeoutSeconds";
+        return Ok(give_up(settlement, "VolumeDetachTimedOut", message));
+    }
+    let remaining = finding(snapshot, &snapshot.findings.volumes, Errand::InspectVolumes)?;
+    Ok(poll("Waiting for volumes to detach", remaining, started, settlement, now))
+}
+
+pub fn delete_node(
+    snapshot: &Snapshot,
+    settlement: &mut Settlement,
+    now: Timestamp,
+) -> Result<Progress, Errand> {
+    if !apply(snapshot) || matches!(snapshot.node, NodeView::Absent) {
+        return Ok(Progress::Skipped);
+    }
+    let attempt = match obstacle(snapshot) {
+        Some(obstacle) => Err(obstacle),
+        None => snapshot.findings.node_deletion.clone().ok_or(Errand::DeleteNode)?,
+    };
+    let Err(cause) = attempt else { return Ok(Progress::Done) };
+    // The timeout runs from the first failed attempt, which this condition remembers.
+    let machine = &snapshot.machine;
+    let mut conditions =
+        Conditions::new(&mut settlement.status.conditions, machine.metadata.generation, now);
+    conditions.set(NODE_DELETION_SUCCEEDED, Verdict::no("DeletionFailed").because(&cause));
+    let started = find(conditions.list(), NODE_DELETION_SUCCEEDED)
+        .map_or(now, |first| first.last_transition_time.0);
+    let timeout = machine
+        .spec
+        .deletion
+        .node_deletion_timeout_seconds
+        .or(Some(DEFAULT_NODE_DELETION_TIMEOUT_SECONDS));
+    if has_timed_out(timeout, started, &mut settlement.wake, now) {
+        return Ok(give_up(
+            settlement,
+            "NodeLeftBehind",
+            &format!("The Node could not be deleted in time: {cause}"),
+        ));
+    }
+    Ok(poll("Deleting the Node", Remaining::from(cause), started, settlement, now))
+}
+
+/// Unset and 0 both mean no limit.
+fn has_timed_out(
+    timeout: Option<i32>,
+    started: Timestamp,
+    wake: &mut Wake,
+    now: Timestamp,
+) -> bool {
+    timeout.is_some_and(|seconds| seconds > 0 && wake.has_elapsed(started, seconds, now))
+}
+
+fn give_up(settlement: &mut Settlement, reason: &'static str, message: &str) -> Progress {
+    settlement.warnings.push((reason, message.to_owned()));
+    Progress::Skipped
+}
+
+/// Why no errand can be run.
+fn obstacle(snapshot: &Snapshot) -> Option<String> {
+    match &snapshot.node {
+        NodeView::Present(_) | NodeView::Absent => None,
+        NodeView::Uninspected => Some("the workload cluster is not connected".into()),
+        NodeView::Unreachable { cause, .. } => {
+            Some(format!("the workload cluster is unreachable: {cause}"))
+        }
+        NodeView::Ambiguous(cause) => Some(cause.clone()),
+    }
+}
+
+fn finding(
+    snapshot: &Snapshot,
+    found: &Option<Remaining>,
+    errand: Errand,
+) -> Result<Remaining, Errand> {
+    obstacle(snapshot).map(Remaining::from).or_else(|| found.clone()).ok_or(errand)
+}
+
+/// Pods and volumes are not watched. Most go at once, so the polling starts fast and slows down.
+fn poll(
+    what: &str,
+    remaining: Remaining,
+    started: Timestamp,
+    settlement: &mut Settlement,
+    now: Timestamp,
+) -> Progress {
+    if remaining.is_empty() {
+        return Progress::Done;
+    }
+    let delay = (now.duration_since(started).as_secs() / 5).clamp(1, LONGEST_POLL_SECONDS);
+    settlement.wake.include(Wake::after(now, delay));
+    Progress::Waiting(format!("{what} since {started}:\n{remaining}"))
+}

@@ -1,0 +1,76 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: drover-machine, namespace: drover-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: drover-machine}
+rules:
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [clusters]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machines]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [clusters/status, machines/status]
+    verbs: [patch]
+  # To set blockOwnerDeletion where the API server checks owner references.
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [clusters/finalizers, machines/finalizers]
+    verbs: [update]
+  # A Cluster's deletion deletes its groups.
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinedeployments, machinepools, machinesets]
+    verbs: [get, list, watch, delete]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [clusterclasses, machinedrainrules]
+    verbs: [list, watch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [list, watch]
+  # Kubeconfigs. One is created for a Cluster without a control-plane provider.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, create]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+  - apiGroups: [drover.dev]
+    resources: [provisioninglimits]
+    verbs: [list, watch]
+  - apiGroups: [drover.dev]
+    resources: [grants]
+    verbs: [acquire, bind]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: drover-machine}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: drover-machine}
+subjects:
+  - {kind: ServiceAccount, name: drover-machine, namespace: drover-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: drover-machine-providers}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: drover-providers}
+subjects:
+  - {kind: ServiceAccount, name: drover-machine, namespace: drover-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: drover-machine, namespace: drover-system}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: drover-machine, namespace: drover-system}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: drover-machine}
+subjects:
+  - {kind: ServiceAccount, name: drover-machine, namespace: drover-system}
