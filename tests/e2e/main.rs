@@ -1,6 +1,8 @@
 //! End-to-end tests. They run the real `drover up`, with a real API server; `docs/development.md` describes the harness.
 #![cfg(test)]
 
+pub mod fleet;
 pub mod harness;
 
 mod command;
+mod simulator;

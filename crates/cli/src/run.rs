@@ -17,8 +17,8 @@ pub enum Service {
     // pool
 
     // health
-
-    // sim
+    /// The simulated provider, which creates no real servers
+    Sim(drover_sim::Args),
 }
 
 impl Service {
@@ -33,8 +33,7 @@ impl Service {
             // pool
 
             // health
-
-            // sim
+            Self::Sim(args) => drover_sim::run(args),
         }
     }
 }

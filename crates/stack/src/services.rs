@@ -51,7 +51,12 @@ pub const SERVICES: &[Service] = &[
     Service { name: "deployment", listener: None, calls_limiter: true, flags: &[] },
     Service { name: "pool", listener: None, calls_limiter: true, flags: &[] },
     Service { name: "health", listener: None, calls_limiter: true, flags: &[] },
-    Service { name: "sim", listener: None, calls_limiter: false, flags: &[] },
+    Service {
+        name: "sim",
+        listener: None,
+        calls_limiter: false,
+        flags: &["--kube-api-qps=1000", "--kube-api-burst=2000"],
+    },
 ];
 
 impl Service {

@@ -12,7 +12,7 @@ pub fn kubeconfig_secret(cluster: &Key) -> Key {
 }
 
 /// Errors are fit for a condition: they never quote the Secret.
-pub(super) async fn load(management: &Client, cluster: &Key) -> Result<kube::Config, String> {
+pub async fn load(management: &Client, cluster: &Key) -> Result<kube::Config, String> {
     let key = kubeconfig_secret(cluster);
     let secret: Option<Secret> = management
         .get(&Collection::of::<Secret>(), &key)

@@ -3,7 +3,7 @@
 mod kubeconfig;
 mod node;
 
-pub use kubeconfig::{KUBECONFIG_KEY, kubeconfig_secret};
+pub use kubeconfig::{KUBECONFIG_KEY, kubeconfig_secret, load as load_kubeconfig};
 pub use node::{NODES_BY_PROVIDER_ID, Node, NodeCondition, NodeSpec, NodeStatus};
 
 use crate::{

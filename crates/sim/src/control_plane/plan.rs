@@ -1,0 +1,171 @@
+//! What a simulated control plane does next, and what it reports.
+
+use super::{SimControlPlane, Status, TEMPLATE_ANNOTATION};
+use crate::kubelet::DEFAULT_VERSION;
+use drover_api::{
+    Cluster, Machine, annotations,
+    conditions::{AVAILABLE, OWNER_REMEDIATED, READY, ROLLING_OUT, SCALING_DOWN, SCALING_UP},
+};
+use drover_runtime::{
+    MetaExt, Wake,
+    conditions::{Conditions, Verdict, is_false, is_true},
+};
+use jiff::Timestamp;
+use std::{collections::BTreeMap, sync::Arc};
+
+/// What admission sets on a Machine that has none.
+const DEFAULT_NODE_DELETION_SECONDS: i32 = 10;
+
+impl SimControlPlane {
+    pub(super) fn has_machines(&self) -> bool {
+        !self.spec.machine_template.spec.infrastructure_ref.name.is_empty()
+    }
+
+    pub(super) fn version(&self) -> &str {
+        self.spec.version.as_deref().unwrap_or(DEFAULT_VERSION)
+    }
+
+    fn replicas(&self) -> usize {
+        self.spec.replicas.unwrap_or(1)
+    }
+
+    pub(super) fn template_name(&self) -> String {
+        let reference = &self.spec.machine_template.spec.infrastructure_ref;
+        format!("{}/{}", reference.kind, reference.name)
+    }
+
+    pub(super) fn is_outdated(&self, machine: &Machine) -> bool {
+        machine.spec.version.as_deref() != Some(self.version())
+            || machine.metadata.annotation(TEMPLATE_ANNOTATION) != Some(&self.template_name())
+    }
+
+    /// Sets the template's in-place fields. Labels and annotations are only ever added.
+    pub(super) fn hand_down(&self, machine: &mut Machine) {
+        let (template, metadata) = (&self.spec.machine_template, &mut machine.metadata);
+        metadata.labels.get_or_insert_default().extend(template.metadata.labels.clone());
+        metadata.annotations.get_or_insert_default().extend(template.metadata.annotations.clone());
+        machine.spec.copy_in_place_from(&template.spec);
+        let timeout = &mut machine.spec.deletion.node_deletion_timeout_seconds;
+        timeout.get_or_insert(DEFAULT_NODE_DELETION_SECONDS);
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Step<'a> {
+    Create,
+    Delete(&'a Machine),
+}
+
+/// One change at a time, and none until the last Machine has joined or gone. Rollouts surge by one.
+pub fn next_step<'a>(plane: &SimControlPlane, machines: &'a [Arc<Machine>]) -> Option<Step<'a>> {
+    let all = || machines.iter().map(|machine| &**machine);
+    let has_node = |machine: &Machine| machine.status.node_ref.is_some();
+    if all().any(|machine| machine.metadata.is_deleting()) {
+        return None;
+    }
+    let is_beyond_hope = |machine: &&Machine| {
+        let is_unhealthy = is_false(&machine.status.conditions, OWNER_REMEDIATED);
+        if has_node(machine) {
+            // Not the last member, and not while a replacement is still due.
+            is_unhealthy && machines.len() >= plane.replicas().max(2) && all().all(has_node)
+        } else {
+            is_unhealthy || plane.is_outdated(machine)
+        }
+    };
+    if let Some(machine) = all().find(is_beyond_hope) {
+        return Some(Step::Delete(machine));
+    }
+    if machines.len() > plane.replicas() {
+        let surplus = all().min_by_key(|machine| {
+            let is_marked = machine.metadata.annotation(annotations::DELETE_MACHINE).is_some();
+            (
+                !is_marked,
+                !plane.is_outdated(machine),
+                has_node(machine),
+                machine.metadata.created_at(),
+            )
+        })?;
+        let can_go = all().all(|other| has_node(other) || other == surplus);
+        return can_go.then_some(Step::Delete(surplus));
+    }
+    let needs_another =
+        machines.len() < plane.replicas() || all().any(|machine| plane.is_outdated(machine));
+    (needs_another && all().all(has_node)).then_some(Step::Create)
+}
+
+pub fn emptiest_domain(cluster: &Cluster, machines: &[Arc<Machine>]) -> Option<String> {
+    let domains = cluster.status.failure_domains.iter();
+    let names =
+        domains.filter(|domain| domain.control_plane == Some(true)).map(|domain| &domain.name);
+    let load = |name: &&String| {
+        machines.iter().filter(|machine| machine.spec.failure_domain.as_ref() == Some(name)).count()
+    };
+    names.min_by_key(load).cloned()
+}
+
+/// The status of a control plane with Machines. `failure` is why the last step failed.
+pub fn status(
+    plane: &SimControlPlane,
+    machines: &[Arc<Machine>],
+    has_joined: bool,
+    failure: Option<String>,
+    now: Timestamp,
+) -> Status {
+    let count =
+        |test: &dyn Fn(&Machine) -> bool| machines.iter().filter(|machine| test(machine)).count();
+    let ready = count(&|machine| is_true(&machine.status.conditions, READY));
+    let outdated = count(&|machine| plane.is_outdated(machine));
+    let mut status = Status {
+        replicas: Some(machines.len()),
+        ready_replicas: Some(ready),
+        available_replicas: Some(count(&|machine| is_true(&machine.status.conditions, AVAILABLE))),
+        up_to_date_replicas: Some(machines.len() - outdated),
+        observed_generation: plane.metadata.generation,
+        external_managed_control_plane: false,
+        ..plane.status.clone()
+    };
+    status.initialization.control_plane_initialized |= has_joined;
+    let is_initialized = status.initialization.control_plane_initialized;
+    if is_initialized {
+        let mut versions = BTreeMap::<_, i32>::new();
+        for version in machines.iter().filter_map(|machine| machine.spec.version.as_deref()) {
+            let order = semver::Version::parse(version.trim_start_matches('v')).ok();
+            *versions.entry((order, version)).or_default() += 1;
+        }
+        status.versions = (versions.into_iter())
+            .map(|((_, version), replicas)| drover_api::VersionCount::new(version, replicas))
+            .collect();
+        status.version = status.versions.first().map(|lowest| lowest.version.clone());
+    }
+    let mut conditions = Conditions::new(&mut status.conditions, plane.metadata.generation, now);
+    conditions.set(AVAILABLE, verdict(AVAILABLE, is_initialized && ready > 0));
+    conditions.set(ROLLING_OUT, verdict(ROLLING_OUT, outdated > 0));
+    conditions.set(SCALING_DOWN, verdict(SCALING_DOWN, machines.len() > plane.replicas()));
+    let scaling_up = verdict(SCALING_UP, machines.len() < plane.replicas());
+    conditions.set(SCALING_UP, scaling_up.because(failure.unwrap_or_default()));
+    status
+}
+
+/// The status of a control plane without Machines, which takes on a version after a delay.
+pub fn managed_status(plane: &SimControlPlane, now: Timestamp, wake: &mut Wake) -> Status {
+    let mut status = plane.status.clone();
+    status.external_managed_control_plane = true;
+    status.observed_generation = plane.metadata.generation;
+    let is_new = status.version.is_none();
+    let delay = if is_new { plane.spec.initialize_seconds } else { plane.spec.upgrade_seconds };
+    if status.version.as_deref() == Some(plane.version())
+        || delay.has_passed(*status.change_started_at.get_or_insert(now), now, wake)
+    {
+        (status.version, status.change_started_at) = (Some(plane.version().to_owned()), None);
+        status.initialization.control_plane_initialized = true;
+    }
+    let is_upgrading = !is_new && status.change_started_at.is_some();
+    let mut conditions = Conditions::new(&mut status.conditions, plane.metadata.generation, now);
+    conditions.set(AVAILABLE, verdict(AVAILABLE, status.version.is_some()));
+    conditions.set(ROLLING_OUT, verdict(ROLLING_OUT, is_upgrading));
+    status
+}
+
+fn verdict(type_: &str, holds: bool) -> Verdict {
+    if holds { Verdict::yes(type_) } else { Verdict::no(&format!("Not{type_}")) }
+}

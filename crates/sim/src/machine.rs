@@ -1,0 +1,234 @@
+//! SimMachine, and SimLegacyMachine, which is the same server on the v1beta1 contract.
+//!
+//! These kinds have no status subresource, so that each step of a server's life is one write.
+
+use crate::{
+    behaviour::{Behaviour, Stage},
+    kind::{FINALIZER, Initialization, PACE},
+    kubelet::{self, DEFAULT_VERSION, Kubelet, Registration},
+    world::{self, World},
+};
+use anyhow::Result;
+use drover_api::{Cluster, Machine};
+use drover_runtime::{
+    Cache, MetaExt, Object, Queue, Reconciler, Service, Wake, Writes, is_control_plane,
+};
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use std::sync::Arc;
+
+kind!(SimMachine, "infrastructure.sim.drover.dev", "simmachines", Spec, Status);
+kind!(SimLegacyMachine, "infrastructure.sim.drover.dev", "simlegacymachines", Spec, Status);
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Spec {
+    #[serde(flatten)]
+    behaviour: Behaviour,
+    interruptible: bool,
+    early_finalizer: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Status {
+    pub started_at: Option<Timestamp>,
+    pub joined_at: Option<Timestamp>,
+    pub released_at: Option<Timestamp>,
+    pub kubelet_version: String,
+    control_plane: bool,
+    initialization: Initialization,
+    ready: bool,
+}
+
+impl Status {
+    pub fn is_provisioned(&self) -> bool {
+        self.initialization.provisioned || self.ready
+    }
+}
+
+/// What differs between the two kinds.
+pub trait Server: Object<DynamicType = ()> {
+    const CONTROLLER: &str;
+
+    fn parts(&self) -> (&Spec, &Status);
+
+    /// The status that tells the core that the server is provisioned.
+    fn provisioned() -> Value;
+}
+
+impl Server for SimMachine {
+    const CONTROLLER: &str = "simmachine";
+
+    fn parts(&self) -> (&Spec, &Status) {
+        (&self.spec, &self.status)
+    }
+
+    fn provisioned() -> Value {
+        json!({"initialization": {"provisioned": true}})
+    }
+}
+
+impl Server for SimLegacyMachine {
+    const CONTROLLER: &str = "simlegacymachine";
+
+    fn parts(&self) -> (&Spec, &Status) {
+        (&self.spec, &self.status)
+    }
+
+    fn provisioned() -> Value {
+        json!({"ready": true})
+    }
+}
+
+pub fn start<S: Server>(service: &Service, world: &World, servers: &Cache<S>) {
+    let queue = Queue::new(S::CONTROLLER, PACE);
+    world.wake_with_cluster(&queue, servers);
+    world.sites.add_kubelet(&S::kind(&()), &queue);
+    queue.wake_on_view(&world.machines, has_bootstrap_data, |machine| {
+        let reference = &machine.spec.infrastructure_ref;
+        (reference.kind == S::kind(&())).then(|| machine.metadata.key().sibling(&reference.name))
+    });
+    service.control(&queue, servers, Servers { world: world.clone(), servers: servers.clone() });
+}
+
+fn has_bootstrap_data(machine: &Machine) -> bool {
+    machine.spec.bootstrap.data_secret_name.is_some()
+}
+
+struct Servers<S> {
+    world: World,
+    servers: Cache<S>,
+}
+
+impl<S: Server> Reconciler for Servers<S> {
+    type Object = S;
+
+    async fn reconcile(&self, server: Arc<S>, writes: &Writes) -> Result<Wake> {
+        let (metadata, mut wake) = (server.meta(), Wake::NEVER);
+        if self.world.is_paused(metadata) {
+            return Ok(wake);
+        }
+        let cluster = self.world.cluster_of(metadata);
+        if let Some(deleted) = &metadata.deletion_timestamp {
+            if !self.release(&server, deleted.0, writes, &mut wake).await?
+                && let Some(cluster) = &cluster
+            {
+                self.run_kubelet(&server, cluster, writes, &mut wake).await?;
+            }
+            return Ok(wake);
+        }
+        match (server.parts().1.started_at, &cluster) {
+            (None, _) => self.start(&server, cluster.as_deref(), writes).await?,
+            (Some(started), Some(cluster)) => {
+                self.advance(&server, cluster, started, writes, &mut wake).await?;
+                self.run_kubelet(&server, cluster, writes, &mut wake).await?;
+            }
+            (Some(_), None) => {}
+        }
+        Ok(wake)
+    }
+}
+
+impl<S: Server> Servers<S> {
+    async fn start(&self, server: &S, cluster: Option<&Cluster>, writes: &Writes) -> Result<()> {
+        let (metadata, writer) = (server.meta(), writes.to(&self.servers));
+        let machine = world::owner(metadata, &self.world.machines).filter(|machine| {
+            has_bootstrap_data(machine) && cluster.is_some_and(world::has_infrastructure)
+        });
+        if let Some(machine) = machine {
+            let patch = json!({
+                "metadata": {"finalizers": world::with_finalizer(metadata)},
+                "status": {
+                    "startedAt": Timestamp::now(),
+                    "kubeletVersion": machine.spec.version.as_deref().unwrap_or(DEFAULT_VERSION),
+                    "controlPlane": is_control_plane(&machine.metadata).then_some(true),
+                    "failureDomain": machine.spec.failure_domain,
+                },
+            });
+            writer.patch_unchanged(server, patch).await?;
+        } else if server.parts().0.early_finalizer && !metadata.has_finalizer(FINALIZER) {
+            writer.add_finalizer(server, FINALIZER).await?;
+        }
+        Ok(())
+    }
+
+    /// Takes the steps that are due. A step that was taken is never undone.
+    async fn advance(
+        &self,
+        server: &S,
+        cluster: &Cluster,
+        started: Timestamp,
+        writes: &Writes,
+        wake: &mut Wake,
+    ) -> Result<()> {
+        let ((spec, status), key, now) = (server.parts(), server.meta().key(), Timestamp::now());
+        if status.joined_at.is_some() {
+            return Ok(());
+        }
+        let stage = spec.behaviour.stage(started, now, wake);
+        if stage == Stage::Provisioning || (stage == Stage::Provisioned && status.is_provisioned())
+        {
+            return Ok(());
+        }
+        let mut news = S::provisioned();
+        news["addresses"] = json!([{"type": "Hostname", "address": kubelet::node_name(&key)}]);
+        news["interruptible"] = json!(spec.interruptible.then_some(true));
+        if stage == Stage::Joined {
+            let registration = Registration {
+                cluster: cluster.metadata.name(),
+                owner: format!("{}/{}", S::kind(&()), key.name()),
+                version: &status.kubelet_version,
+                is_control_plane: status.control_plane,
+                state: spec.behaviour.node_state(now, now, wake),
+            };
+            let site = self.world.site_of(cluster)?;
+            let kubelet = Kubelet { site: &site, writes, server: key.clone(), now };
+            news["joinedAt"] = json!(kubelet.register(&registration).await?.max(started));
+            news["nodeName"] = json!(kubelet::node_name(&key));
+        }
+        let patch = json!({"spec": {"providerID": kubelet::provider_id(&key)}, "status": news});
+        writes.to(&self.servers).patch(server, patch).await?;
+        Ok(())
+    }
+
+    async fn run_kubelet(
+        &self,
+        server: &S,
+        cluster: &Cluster,
+        writes: &Writes,
+        wake: &mut Wake,
+    ) -> Result<()> {
+        let ((spec, status), now) = (server.parts(), Timestamp::now());
+        let Some(joined) = status.joined_at else { return Ok(()) };
+        let site = self.world.site_of(cluster)?;
+        let kubelet = Kubelet { site: &site, writes, server: server.meta().key(), now };
+        kubelet.run(spec.behaviour.node_state(joined, now, wake), wake).await
+    }
+
+    /// Returns whether the server has stopped.
+    async fn release(
+        &self,
+        server: &S,
+        deleted: Timestamp,
+        writes: &Writes,
+        wake: &mut Wake,
+    ) -> Result<bool> {
+        let ((spec, status), now) = (server.parts(), Timestamp::now());
+        let (metadata, writer) = (server.meta(), writes.to(&self.servers));
+        if status.started_at.is_some() && status.released_at.is_none() {
+            if !spec.behaviour.delete_seconds.has_passed(deleted, now, wake) {
+                return Ok(false);
+            }
+            // A write of its own, as watchers never see the one that removes an object.
+            writer.patch(server, json!({"status": {"releasedAt": now}})).await?;
+        } else if metadata.has_finalizer(FINALIZER)
+            // Like real providers, it does not even clean up without an owner.
+            && (status.started_at.is_some() || world::owner_key(metadata, "Machine").is_some())
+        {
+            writer.remove_finalizer(server, FINALIZER).await?;
+        }
+        Ok(true)
+    }
+}
