@@ -4,5 +4,6 @@
 pub mod fleet;
 pub mod harness;
 
+mod admission;
 mod command;
 mod simulator;

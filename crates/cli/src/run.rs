@@ -7,8 +7,8 @@ use clap::Subcommand;
 // A variant is named like its row in `drover_stack::SERVICES`.
 #[derive(Subcommand)]
 pub enum Service {
-    // webhook
-
+    /// Default and validate objects for the API server
+    Webhook(drover_webhook::Args),
     // limiter
     /// The Cluster and Machine controllers
     Machine(drover_machine::Args),
@@ -24,8 +24,7 @@ pub enum Service {
 impl Service {
     pub fn run(self) -> ExitCode {
         match self {
-            // webhook
-
+            Self::Webhook(args) => drover_webhook::run(args),
             // limiter
             Self::Machine(args) => drover_machine::run(args),
             // deployment

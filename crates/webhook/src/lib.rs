@@ -1,1 +1,46 @@
-//! Internal to Drover: the admission webhooks.
+//! Internal to Drover: the admission webhooks. No stability promise.
+//!
+//! `rules` says what each kind defaults and refuses, `checks` holds what several kinds share, and
+//! `review` turns that into answers for the API server.
+
+mod checks;
+mod findings;
+mod patch;
+mod review;
+mod rules;
+mod server;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use drover_runtime::tls::TlsListener;
+use drover_runtime::{ServiceArgs, service};
+
+/// Defaults and validates Cluster API's objects for the API server
+#[derive(Debug, clap::Parser)]
+#[command(name = "drover-webhook", version)]
+pub struct Args {
+    /// Serve the webhooks on this address
+    #[arg(long, default_value = ":9443", value_parser = service::parse_address, value_name = "ADDRESS")]
+    webhook_addr: SocketAddr,
+
+    /// Folder with tls.crt and tls.key, which are read again when they change
+    #[arg(long, default_value = "/tmp/k8s-webhook-server/serving-certs", value_name = "DIR")]
+    webhook_cert_dir: PathBuf,
+
+    #[command(flatten)]
+    service: ServiceArgs,
+}
+
+pub fn run(args: Args) -> ExitCode {
+    service::main("drover-webhook", args.service, async move |service| {
+        let listener = TlsListener::bind(args.webhook_addr, &args.webhook_cert_dir).await?;
+        let (router, shutdown) = (server::router(&service), service.shutdown().clone());
+        service.spawn(async move {
+            listener.serve(router, shutdown).await;
+            Ok(())
+        });
+        Ok(())
+    })
+}

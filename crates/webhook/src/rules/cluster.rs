@@ -1,0 +1,69 @@
+//! Clusters.
+
+use std::net::IpAddr;
+
+use drover_api::Cluster;
+use drover_api::annotations::{ACCEPT_DEPARTURES, ROLLOUT_CONCURRENCY};
+use drover_runtime::MetaExt;
+
+use crate::checks::metadata;
+use crate::findings::Findings;
+use crate::review::Rules;
+
+impl Rules for Cluster {
+    fn validate(&self, findings: &mut Findings) {
+        findings.check("metadata.name", metadata::label_value(self.metadata.name()));
+        metadata::annotation(&self.metadata, ROLLOUT_CONCURRENCY, findings, |text| {
+            metadata::whole_number(text, 1)
+        });
+        metadata::annotation(&self.metadata, ACCEPT_DEPARTURES, findings, |text| match text {
+            "" | "true" => Ok(()),
+            _ => Err(format!(
+                "{text:?} is neither \"true\" nor empty; to withhold consent, remove the annotation"
+            )),
+        });
+        if parts(self).iter().all(|(_, is_set)| !is_set) {
+            findings.refuse("spec", "needs infrastructureRef, controlPlaneRef or topology");
+        }
+        let network = &self.spec.cluster_network;
+        for (name, ranges) in [("pods", &network.pods), ("services", &network.services)] {
+            for (index, block) in ranges.iter().flat_map(|ranges| &ranges.cidr_blocks).enumerate() {
+                if !is_cidr(block) {
+                    let reason =
+                        format!("{block:?} is not a range in CIDR notation, such as 10.0.0.0/16");
+                    findings.refuse(
+                        format_args!("spec.clusterNetwork.{name}.cidrBlocks[{index}]"),
+                        reason,
+                    );
+                }
+            }
+        }
+    }
+
+    fn validate_change(&self, old: &Self, findings: &mut Findings) {
+        for ((field, is_set), (_, was_set)) in parts(self).into_iter().zip(parts(old)) {
+            if was_set && !is_set {
+                findings.refuse(field, "cannot be removed");
+            }
+        }
+    }
+}
+
+/// The fields that say what a cluster is made of, and whether each is set.
+fn parts(cluster: &Cluster) -> [(&'static str, bool); 3] {
+    [
+        ("spec.infrastructureRef", cluster.spec.infrastructure_ref.is_some()),
+        ("spec.controlPlaneRef", cluster.spec.control_plane_ref.is_some()),
+        ("spec.topology", cluster.spec.topology.is_some()),
+    ]
+}
+
+fn is_cidr(block: &str) -> bool {
+    let Some((address, prefix)) = block.split_once('/') else { return false };
+    match (address.parse::<IpAddr>(), prefix.parse::<u8>()) {
+        (Ok(address), Ok(bits)) => {
+            !prefix.starts_with('+') && i32::from(bits) <= super::ipam::bits(address)
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,145 @@
+//! MachineSets, MachineDeployments and MachinePools.
+
+use drover_api::annotations::PROGRESS_DEADLINE;
+use drover_api::{
+    MachineDeployment, MachinePool, MachineSet, RolloutStrategyType, go_duration, labels,
+};
+use drover_runtime::MetaExt;
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use serde_json::Value;
+
+use crate::checks::{group, machine, metadata};
+use crate::findings::Findings;
+use crate::review::Rules;
+
+impl Rules for MachineSet {
+    fn apply_defaults(&mut self, old: Option<&Self>, findings: &mut Findings) {
+        let Self { metadata, spec, .. } = self;
+        metadata::label_with_cluster(metadata, &spec.cluster_name);
+        spec.replicas = spec.replicas.or_else(|| {
+            group::default_replicas(metadata, old.and_then(|old| old.spec.replicas), findings)
+        });
+        spec.template.spec.version.iter_mut().for_each(machine::default_version);
+        group::default_selector(
+            metadata,
+            labels::SET_NAME,
+            &mut spec.selector,
+            &mut spec.template,
+            findings,
+        );
+    }
+
+    fn validate(&self, findings: &mut Findings) {
+        let Self { metadata, spec, .. } = self;
+        group::skipped_preflight_checks(metadata, findings);
+        group::replicas(metadata, spec.replicas, findings);
+        group::selects_template(&spec.selector, &spec.template, findings);
+        group::template(&spec.cluster_name, &spec.template, findings);
+        group::machine_naming(&spec.machine_naming, findings);
+    }
+
+    fn validate_change(&self, old: &Self, findings: &mut Findings) {
+        findings.immutable("spec.clusterName", &old.spec.cluster_name, &self.spec.cluster_name);
+    }
+}
+
+impl Rules for MachineDeployment {
+    fn default_required(sent: &mut Value) {
+        if let Some(Value::Object(strategy)) = sent.pointer_mut("/spec/rollout/strategy") {
+            strategy.entry("type").or_insert(RolloutStrategyType::RollingUpdate.as_str().into());
+        }
+    }
+
+    fn apply_defaults(&mut self, old: Option<&Self>, findings: &mut Findings) {
+        let Self { metadata, spec, .. } = self;
+        metadata::label_with_cluster(metadata, &spec.cluster_name);
+        spec.replicas = spec.replicas.or_else(|| {
+            group::default_replicas(metadata, old.and_then(|old| old.spec.replicas), findings)
+        });
+        spec.template.spec.version.iter_mut().for_each(machine::default_version);
+        group::default_selector(
+            metadata,
+            labels::DEPLOYMENT_NAME,
+            &mut spec.selector,
+            &mut spec.template,
+            findings,
+        );
+        group::select(
+            labels::CLUSTER_NAME,
+            &spec.cluster_name,
+            &mut spec.selector,
+            &mut spec.template,
+        );
+
+        let strategy = spec.rollout.strategy.get_or_insert_default();
+        if strategy.type_ == RolloutStrategyType::RollingUpdate {
+            strategy.rolling_update.max_surge.get_or_insert(IntOrString::Int(1));
+            strategy.rolling_update.max_unavailable.get_or_insert(IntOrString::Int(0));
+        }
+    }
+
+    fn validate(&self, findings: &mut Findings) {
+        let Self { metadata, spec, .. } = self;
+        findings.check("metadata.name", metadata::label_value(metadata.name()));
+        metadata::annotation(
+            metadata,
+            PROGRESS_DEADLINE,
+            findings,
+            |text| match go_duration::parse(text) {
+                Ok(deadline) if deadline.is_zero() => {
+                    Err("must be longer than 0; for no deadline, remove the annotation".into())
+                }
+                parsed => parsed.map_err(|error| error.to_string()),
+            },
+        );
+        group::skipped_preflight_checks(metadata, findings);
+        group::replicas(metadata, spec.replicas, findings);
+        group::selects_template(&spec.selector, &spec.template, findings);
+        group::template(&spec.cluster_name, &spec.template, findings);
+        group::machine_naming(&spec.machine_naming, findings);
+        group::count_or_percentage(
+            "spec.remediation.maxInFlight",
+            spec.remediation.max_in_flight.as_ref(),
+            findings,
+        );
+        if let Some(strategy) = &spec.rollout.strategy {
+            group::rolling_update(
+                "spec.rollout.strategy.rollingUpdate",
+                &strategy.rolling_update,
+                findings,
+            );
+        }
+    }
+
+    fn validate_change(&self, old: &Self, findings: &mut Findings) {
+        findings.immutable("spec.clusterName", &old.spec.cluster_name, &self.spec.cluster_name);
+    }
+}
+
+impl Rules for MachinePool {
+    fn apply_defaults(&mut self, old: Option<&Self>, findings: &mut Findings) {
+        let Self { metadata, spec, .. } = self;
+        metadata::label_with_cluster(metadata, &spec.cluster_name);
+        spec.replicas = spec.replicas.or_else(|| {
+            group::default_replicas(metadata, old.and_then(|old| old.spec.replicas), findings)
+        });
+        spec.template.spec.version.iter_mut().for_each(machine::default_version);
+        machine::default_node_deletion_timeout(&mut spec.template.spec);
+    }
+
+    fn validate(&self, findings: &mut Findings) {
+        let Self { metadata, spec, .. } = self;
+        group::replicas(metadata, spec.replicas, findings);
+        group::template(&spec.cluster_name, &spec.template, findings);
+        if !spec.template.spec.taints.is_empty() {
+            findings.refuse(
+                "spec.template.spec.taints",
+                "a MachinePool cannot have taints; set them in its bootstrap configuration",
+            );
+        }
+    }
+
+    fn validate_change(&self, old: &Self, findings: &mut Findings) {
+        findings.immutable("spec.clusterName", &old.spec.cluster_name, &self.spec.cluster_name);
+    }
+}

@@ -1,0 +1,66 @@
+//! The HTTP endpoints that the API server calls.
+
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::StatusCode;
+use axum::routing::post;
+use axum::{Json, Router};
+use drover_runtime::{Client, Service};
+use kube::core::DynamicObject;
+use kube::core::admission::AdmissionReview;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+
+use crate::review::Stage;
+use crate::rules;
+
+/// Room for two objects of the largest size that the API server accepts.
+const MAX_ADMISSION_BYTES: usize = 8 << 20;
+
+type Review = Json<AdmissionReview<DynamicObject>>;
+type Answer<T> = Result<T, (StatusCode, String)>;
+
+#[derive(Clone)]
+struct Webhook {
+    client: Client,
+    requests: Family<[(&'static str, &'static str); 2], Counter>,
+}
+
+pub fn router(service: &Service) -> Router {
+    // Every replica answers, and an answer must not wait behind the rate limit.
+    let webhook = Webhook { client: service.client().unrestricted(), requests: Family::default() };
+    service.metrics().register(
+        "drover_webhook_requests",
+        "Answered requests",
+        webhook.requests.clone(),
+    );
+    Router::new()
+        .route("/default", post(|webhook, review| admit(Stage::Default, webhook, review)))
+        .route("/validate", post(|webhook, review| admit(Stage::Validate, webhook, review)))
+        .layer(DefaultBodyLimit::max(MAX_ADMISSION_BYTES))
+        .with_state(webhook)
+}
+
+impl Webhook {
+    fn count(&self, webhook: &'static str, succeeded: bool) {
+        let result = if succeeded { "accepted" } else { "refused" };
+        self.requests.get_or_create(&[("webhook", webhook), ("result", result)]).inc();
+    }
+}
+
+async fn admit(
+    stage: Stage,
+    State(webhook): State<Webhook>,
+    Json(review): Review,
+) -> Answer<Review> {
+    let request = review.try_into().map_err(|_| bad_request("the review holds no request"))?;
+    let response = rules::review(stage, &request, &webhook.client).await;
+    if !response.allowed {
+        tracing::debug!(namespace = request.namespace, reason = ?response.result.message, "refused");
+    }
+    webhook.count(stage.name(), response.allowed);
+    Ok(Json(response.into_review()))
+}
+
+fn bad_request(reason: &str) -> (StatusCode, String) {
+    (StatusCode::BAD_REQUEST, reason.to_owned())
+}
