@@ -1,7 +1,6 @@
 //! Internal to Drover: the Cluster and Machine controllers.
 
 mod caches;
-mod claim;
 mod cluster;
 mod drain;
 mod machine;
@@ -10,6 +9,7 @@ use caches::Caches;
 use drover_runtime::{
     ServiceArgs,
     gate::{Gate, GateArgs},
+    provider::claim,
     service,
 };
 use machine::SyncRules;

@@ -17,6 +17,11 @@ pub fn parse(text: &str) -> Result<Version, String> {
         .map_err(|error| format!("{text:?} is not a Kubernetes version: {error}"))
 }
 
+/// Without a vendor's suffix, as in `v1.34.3-eks-1a2b` or `v1.34.3+k3s1`.
+pub fn release(version: &str) -> Option<&str> {
+    version.trim_start_matches('v').split(['-', '+']).next()
+}
+
 /// Like semantic versioning, except that builds count: `+vendor.10` follows `+vendor.9`. `None`
 /// means that the versions differ only in build names that have no order, such as commit hashes.
 pub fn compare(left: &Version, right: &Version) -> Option<Ordering> {

@@ -2,7 +2,7 @@
 
 use super::snapshot::Snapshot;
 use drover_api::annotations;
-use drover_runtime::{MetaExt, Wake, conditions::Verdict};
+use drover_runtime::{MetaExt, Wake, conditions::Verdict, version::release};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
@@ -34,11 +34,6 @@ pub fn verdict(snapshot: &Snapshot, wake: &mut Wake, now: Timestamp) -> Option<V
     } else {
         Verdict::no("NotUpToDate").because(reasons.join("\n"))
     })
-}
-
-/// Without a vendor's suffix, as in `v1.34.3-eks-1a2b` or `v1.34.3+k3s1`.
-fn release(version: &str) -> Option<&str> {
-    version.trim_start_matches('v').split(['-', '+']).next()
 }
 
 pub fn revision(metadata: &ObjectMeta) -> Option<i64> {

@@ -1,5 +1,6 @@
 //! Providers' kinds: resolved through their CRDs, with one watch each that starts at first use.
 
+pub mod claim;
 pub mod crd;
 mod object;
 mod ownership;

@@ -1,11 +1,11 @@
-//! A Cluster's or Machine's claim on the provider object that it refers to.
+//! A Cluster's, Machine's or pool's claim on the provider object that it refers to.
 
-use drover_api::{ProviderRef, conditions::READY};
-use drover_runtime::{
+use crate::{
     MetaExt, Wake, Writes,
     conditions::{Conditions, Reasons, Verdict, is_true},
     provider::{ProviderObject, Providers, Referenced, adoption},
 };
+use drover_api::{ProviderRef, conditions::READY};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use serde_json::Value;
