@@ -3,6 +3,8 @@
 mod caches;
 mod cluster;
 mod drain;
+#[cfg(test)]
+mod fixtures;
 mod machine;
 
 use caches::Caches;

@@ -24,7 +24,7 @@ pub struct Claim {
 #[derive(Debug)]
 pub struct Adoption {
     pub object: ProviderObject,
-    patch: Value,
+    pub patch: Value,
 }
 
 impl Claim {
