@@ -6,4 +6,7 @@ pub mod harness;
 
 mod admission;
 mod command;
+mod drain;
+mod machine;
+mod runtime;
 mod simulator;

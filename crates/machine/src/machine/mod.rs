@@ -1,6 +1,7 @@
 //! The Machine controller: observes, and applies what the plan says.
 
 mod deletion;
+mod metrics;
 mod node_conditions;
 mod node_sync;
 mod plan;
@@ -45,6 +46,7 @@ pub fn start(service: &Service, caches: &Caches, gate: Gate, rules: SyncRules, c
     // Not paced: every wait between a Machine's steps keeps a slot of its limit idle.
     let queue = Queue::new("machine", Pace { concurrency, min_interval: Duration::ZERO });
     triggers::subscribe(&queue, caches);
+    metrics::register(service.metrics(), &caches.machines);
     gate.wake::<Machine>(&queue);
     let events = service.events().clone();
     let reconciler = MachineReconciler {
