@@ -6,6 +6,7 @@ pub mod harness;
 
 mod admission;
 mod command;
+mod deployment;
 mod drain;
 mod machine;
 mod runtime;

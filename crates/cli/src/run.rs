@@ -12,8 +12,8 @@ pub enum Service {
     // limiter
     /// The Cluster and Machine controllers
     Machine(drover_machine::Args),
-    // deployment
-
+    /// The MachineDeployment and MachineSet controllers
+    Deployment(drover_deployment::Args),
     // pool
 
     // health
@@ -27,8 +27,7 @@ impl Service {
             Self::Webhook(args) => drover_webhook::run(args),
             // limiter
             Self::Machine(args) => drover_machine::run(args),
-            // deployment
-
+            Self::Deployment(args) => drover_deployment::run(args),
             // pool
 
             // health

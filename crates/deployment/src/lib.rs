@@ -1,1 +1,49 @@
 //! Internal to Drover: the MachineDeployment and MachineSet controllers.
+//!
+//! [`deployment::plan`] and [`set::plan`] are pure functions from a snapshot to a [`Plan`]. Only
+//! the `service` module reads caches and writes.
+
+mod deletion_order;
+pub mod deployment;
+mod plan;
+pub mod preflight;
+mod remediation;
+mod selector;
+mod service;
+pub mod set;
+mod surroundings;
+
+pub use plan::{Action, NewMachine, Plan, Setback};
+pub use surroundings::Surroundings;
+
+use drover_runtime::{ServiceArgs, gate::GateArgs};
+use std::process::ExitCode;
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    service: ServiceArgs,
+
+    #[command(flatten)]
+    gate: GateArgs,
+
+    /// MachineDeployments to work on at once
+    #[arg(long, default_value_t = 50, value_name = "N")]
+    machinedeployment_concurrency: usize,
+
+    /// MachineSets to work on at once
+    #[arg(long, default_value_t = 50, value_name = "N")]
+    machineset_concurrency: usize,
+
+    /// The checks that must pass before a Machine is created or remediated; empty for none
+    #[arg(long, default_value = "All", value_name = "CHECK,...")]
+    machineset_preflight_checks: preflight::Checks,
+}
+
+pub fn run(args: Args) -> ExitCode {
+    let name = "drover-deployment-controller";
+    drover_runtime::service::main(name, args.service.clone(), async move |service| {
+        service::start(&service, &args);
+        Ok(())
+    })
+}

@@ -1,0 +1,212 @@
+//! The MachineDeployment planner.
+
+mod bounds;
+mod progress;
+mod revisions;
+mod scaling;
+mod sets;
+mod status;
+
+use crate::{
+    Action, Plan, Setback, Surroundings,
+    plan::{MetadataEdit, is_acknowledged, is_orphaning},
+    preflight, remediation,
+    selector::Selector,
+};
+use bounds::Bounds;
+use drover_api::{
+    Machine, MachineDeployment, MachineDeploymentStatus, MachineSet, annotations,
+    conditions::PAUSED, finalizers,
+};
+use drover_runtime::{
+    MetaExt, Wake,
+    conditions::{Conditions, Verdict},
+    departures,
+    group::{Group, awaits_remediation, count},
+    pause,
+};
+use jiff::Timestamp;
+use revisions::{Revisions, revision};
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub deployment: Arc<MachineDeployment>,
+    pub surroundings: Surroundings,
+    /// The sets that the deployment controls, whatever their labels.
+    pub sets: Vec<OwnedSet>,
+    /// The names of further ones that cannot be decoded. Nothing is scaled while there are any.
+    pub unreadable: Vec<String>,
+    /// The other sets of the Cluster.
+    pub other_sets: Vec<Arc<MachineSet>>,
+    pub setback: Option<Setback>,
+}
+
+#[derive(Clone, Debug)]
+pub struct OwnedSet {
+    pub set: Arc<MachineSet>,
+    /// The Machines that the set controls.
+    pub machines: Vec<Arc<Machine>>,
+}
+
+impl Snapshot {
+    /// Whether the replicas have been lowered, but not to 0, since the sets were last sized.
+    pub fn is_scaling_down(&self) -> bool {
+        let desired = self.deployment.spec.replicas.unwrap_or(0).into();
+        let (cluster, metadata) = (self.surroundings.cluster.as_deref(), &self.deployment.metadata);
+        let is_active = !metadata.is_deleting() && !pause::verdict(cluster, metadata).is_true();
+        let mut sets =
+            self.sets.iter().map(|owned| &owned.set).filter(|set| !set.metadata.is_deleting());
+        desired > 0 && is_active && sets.any(|set| sets::sized_for(set) > Some(desired))
+    }
+
+    fn adoptable(&self) -> impl Iterator<Item = &Arc<MachineSet>> {
+        let selector = Selector::new(&self.deployment.spec.selector);
+        let is_open = !self.deployment.metadata.is_deleting();
+        self.other_sets.iter().filter(move |set| is_open && selector.adopts(&set.metadata))
+    }
+}
+
+impl OwnedSet {
+    fn is_acknowledged(&self) -> bool {
+        is_acknowledged(&self.set.metadata, &self.set.status.conditions)
+    }
+
+    /// The set and Machine caches lag independently, so this believes whichever says more.
+    fn existing(&self) -> i32 {
+        count(&self.machines).max(self.set.status.replicas.unwrap_or(0))
+    }
+}
+
+/// What the parts of the planner share.
+struct Situation<'a> {
+    snapshot: &'a Snapshot,
+    deployment: &'a MachineDeployment,
+    /// The Machines of all the sets.
+    machines: Vec<Arc<Machine>>,
+    bounds: Result<Bounds, String>,
+    revisions: Revisions<'a>,
+    now: Timestamp,
+}
+
+pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan<MachineDeploymentStatus> {
+    let Snapshot { deployment, surroundings, .. } = snapshot;
+    let (metadata, cluster) = (&deployment.metadata, surroundings.cluster.as_deref());
+    let mut edit = MetadataEdit::new(metadata);
+    edit.add_finalizer(finalizers::MACHINE_DEPLOYMENT);
+    let (mut status, mut wake, mut actions) = (deployment.status.clone(), Wake::NEVER, Vec::new());
+    let paused = pause::verdict(cluster, metadata);
+    let is_paused = paused.is_true();
+    Conditions::new(&mut status.conditions, metadata.generation, now).set(PAUSED, paused);
+
+    if !is_paused {
+        let situation = Situation {
+            snapshot,
+            deployment,
+            machines: snapshot
+                .sets
+                .iter()
+                .flat_map(|owned| owned.machines.iter().cloned())
+                .collect(),
+            bounds: Bounds::of(deployment),
+            revisions: Revisions::new(snapshot, now, &mut wake),
+            now,
+        };
+        let progress = progress::assess(&situation, &mut wake);
+        if !metadata.is_deleting() {
+            edit.label_with_cluster(&deployment.spec.cluster_name);
+            cluster.into_iter().for_each(|cluster| edit.add_owner(cluster));
+            // Copied from the sets as they are: were it ahead of them, all Nodes would look outdated.
+            if let Some(highest) =
+                snapshot.sets.iter().filter_map(|owned| revision(&owned.set)).max()
+            {
+                edit.annotate(annotations::REVISION, Some(highest.to_string()));
+            }
+            edit.annotate(annotations::ROLLOUT_PROGRESS, progress.record);
+            actions.extend(surroundings.claim_templates());
+            wake.include(surroundings.retry(now));
+        }
+        if !is_orphaning(metadata) {
+            actions.extend(act(&situation));
+        }
+        status::update(&mut status, &situation, progress.verdict, &mut wake);
+    }
+    let is_empty = snapshot.sets.is_empty() && snapshot.unreadable.is_empty();
+    let is_finished = !is_paused && metadata.is_deleting() && is_empty;
+    Plan { patch: edit.into_patch(), actions, status, is_finished, wake }
+}
+
+fn act(situation: &Situation) -> Vec<Action> {
+    let Situation { snapshot, deployment, .. } = situation;
+    let adoptions: Vec<_> = snapshot.adoptable().cloned().map(Action::AdoptSet).collect();
+    if !adoptions.is_empty() {
+        return adoptions;
+    }
+    let is_deleting = deployment.metadata.is_deleting();
+    let may_scale = !is_deleting && snapshot.unreadable.is_empty();
+    let bounds = situation.bounds.as_ref().ok().filter(|_| may_scale);
+    let mut actions = sets::write(situation, bounds);
+
+    let is_complete = bounds.is_some_and(|bounds| situation.is_rolled_out(bounds));
+    let is_spent = |owned: &OwnedSet| {
+        let is_empty = owned.set.spec.replicas == Some(0) && owned.existing() == 0;
+        is_complete && is_empty && owned.is_acknowledged() && !situation.revisions.is_current(owned)
+    };
+    let unwanted = snapshot.sets.iter().filter(|owned| is_deleting || is_spent(owned));
+    let unwanted = unwanted.filter(|owned| !owned.set.metadata.is_deleting());
+    actions.extend(unwanted.map(|owned| Action::DeleteSet(owned.set.clone())));
+    actions.extend(bounds.into_iter().flat_map(|bounds| remediate(situation, bounds)));
+    actions
+}
+
+impl Situation<'_> {
+    fn is_rolled_out(&self, bounds: &Bounds) -> bool {
+        let available = self.revisions.current.map(|owned| Group(&owned.machines).available());
+        self.deployment.spec.paused != Some(true)
+            && i64::from(count(&self.machines)) == bounds.desired
+            && available.map(i64::from) == Some(bounds.desired)
+    }
+
+    /// Why the deployment cannot make the set that it needs, or cannot scale at all.
+    fn faults(&self) -> Vec<String> {
+        let mut faults = self.snapshot.surroundings.missing(&self.deployment.spec.template.spec);
+        faults.extend(self.bounds.as_ref().err().cloned());
+        faults.extend(self.revisions.fault.clone());
+        let unreadable = self.snapshot.unreadable.iter();
+        faults.extend(unreadable.map(|name| format!("MachineSet {name} cannot be decoded")));
+        faults
+    }
+}
+
+fn remediate(situation: &Situation, bounds: &Bounds) -> Vec<Action> {
+    let Situation { snapshot, deployment, revisions, .. } = situation;
+    let cluster = snapshot.surroundings.cluster.as_deref();
+    let leading = revisions.leading();
+    let failures = match situation.machines.iter().any(|machine| awaits_remediation(machine)) {
+        true => {
+            // It is the replacement that must be able to join.
+            let template = leading.map_or(&deployment.spec.template, |it| &it.set.spec.template);
+            preflight::failures(&snapshot.surroundings, &deployment.metadata, &template.spec)
+        }
+        false => Vec::new(),
+    };
+    let obstacle = |machine: &Machine| {
+        let is_old = !leading.is_some_and(|it| machine.metadata.is_controlled_by(&it.set.metadata));
+        if is_old && !bounds.is_on_delete {
+            Some(Verdict::no("CannotBeRemediated").because("The rollout will replace the Machine"))
+        } else if is_old && !departures::are_accepted(cluster, &machine.metadata) {
+            let consent = departures::how_to_accept(&deployment.spec.cluster_name);
+            Some(Verdict::no("DeletionHeld").because(format!(
+                "Cluster API leaves an outdated Machine of an OnDelete deployment alone. To have it replaced, {consent}"
+            )))
+        } else {
+            (!failures.is_empty()).then(|| remediation::deferred(&failures.join("; ")))
+        }
+    };
+    let machines = snapshot.sets.iter().flat_map(|OwnedSet { set, machines }| {
+        let is_active =
+            !set.metadata.is_deleting() && !pause::verdict(cluster, &set.metadata).is_true();
+        machines.iter().filter(move |machine| is_active || machine.metadata.is_deleting())
+    });
+    remediation::plan(machines, bounds.max_remediations, obstacle)
+}

@@ -1,0 +1,123 @@
+//! Which of a deployment's sets is the current one, and what to call a new one.
+
+use super::{OwnedSet, Snapshot};
+use drover_api::{MachineSet, MachineSpec, annotations, labels};
+use drover_runtime::{MetaExt, Wake, naming};
+use jiff::Timestamp;
+use serde_json::json;
+use std::{
+    cmp::Reverse,
+    hash::{DefaultHasher, Hash, Hasher},
+};
+
+/// If this many sets made for one template no longer have it, something alters each new one.
+const MOST_ALTERED_SETS: usize = 3;
+
+pub(super) fn revision(set: &MachineSet) -> Option<i64> {
+    set.metadata.annotation(annotations::REVISION)?.parse().ok()
+}
+
+/// The identity of a set to create.
+pub(super) struct NewSet {
+    pub name: String,
+    /// The value of the label `machine-template-hash`.
+    pub hash: String,
+}
+
+pub(super) struct Revisions<'a> {
+    snapshot: &'a Snapshot,
+    /// `spec.rollout.after`, once it has passed.
+    expiry: Option<Timestamp>,
+    /// How the hash label of a set made for the present template begins.
+    hash_prefix: String,
+    pub current: Option<&'a OwnedSet>,
+    /// There is no current set, and one can be created.
+    pub next: Option<NewSet>,
+    pub fault: Option<String>,
+}
+
+impl<'a> Revisions<'a> {
+    pub fn new(snapshot: &'a Snapshot, now: Timestamp, wake: &mut Wake) -> Self {
+        let deployment = &snapshot.deployment;
+        let after = deployment.spec.rollout.after.as_ref().map(|time| time.0);
+        let expiry = after.filter(|after| wake.has_elapsed(*after, 0, now));
+        let mut identity = MachineSpec::default();
+        identity.copy_rollout_from(&deployment.spec.template.spec);
+        let digest = hash((deployment.metadata.uid(), json!([identity, expiry]).to_string()));
+        let hash_prefix = format!("{}-", digest >> 32);
+        let mut this =
+            Self { snapshot, expiry, hash_prefix, current: None, next: None, fault: None };
+
+        this.current =
+            this.live().filter(|owned| !this.is_outdated(&owned.set)).min_by_key(|owned| {
+                let MachineSet { metadata, spec, .. } = &*owned.set;
+                (Reverse(spec.replicas), metadata.created_at(), metadata.name())
+            });
+        let may_create = deployment.spec.paused != Some(true)
+            && snapshot.surroundings.missing(&deployment.spec.template.spec).is_empty();
+        if this.current.is_none() && may_create {
+            if this.live().filter(|owned| this.was_made_for_now(&owned.set)).count()
+                < MOST_ALTERED_SETS
+            {
+                this.next = this.name_next(digest);
+            } else {
+                this.fault = Some("Something changes the template of each new MachineSet".into());
+            }
+        }
+        this
+    }
+
+    fn live(&self) -> impl Iterator<Item = &'a OwnedSet> + use<'a> {
+        self.snapshot.sets.iter().filter(|owned| !owned.set.metadata.is_deleting())
+    }
+
+    fn was_made_for_now(&self, set: &MachineSet) -> bool {
+        let hash = set.metadata.label(labels::MACHINE_TEMPLATE_HASH);
+        hash.is_some_and(|hash| hash.starts_with(&self.hash_prefix))
+    }
+
+    /// The name follows from the template, so that no retry can create a second set.
+    fn name_next(&self, digest: u64) -> Option<NewSet> {
+        let Snapshot { deployment, sets, other_sets, .. } = self.snapshot;
+        let all = || sets.iter().map(|owned| &owned.set).chain(other_sets);
+        let candidates = (0_u32..).map(|attempt| {
+            let suffix = naming::suffix_for(hash((digest, attempt)));
+            let name = naming::with_suffix(&format!("{}-", deployment.metadata.name()), &suffix);
+            NewSet { name, hash: format!("{}{suffix}", self.hash_prefix) }
+        });
+        candidates.into_iter().find(|new| all().all(|set| set.metadata.name() != new.name))
+    }
+
+    pub fn is_outdated(&self, set: &MachineSet) -> bool {
+        // The hash decides where the API server's clock is behind ours.
+        let is_expired = self.expiry.is_some_and(|expiry| {
+            set.metadata.created_at() < expiry && !self.was_made_for_now(set)
+        });
+        is_expired
+            || set.spec.template.spec.needs_rollout(&self.snapshot.deployment.spec.template.spec)
+    }
+
+    pub fn is_current(&self, owned: &OwnedSet) -> bool {
+        self.current.is_some_and(|current| std::ptr::eq(current, owned))
+    }
+
+    /// The existing set that makes new Machines. While a rollout cannot begin, that is the last
+    /// one that was current.
+    pub fn leading(&self) -> Option<&'a OwnedSet> {
+        let latest =
+            || self.live().max_by_key(|it| (revision(&it.set), it.set.metadata.created_at()));
+        self.current.or_else(|| latest().filter(|_| self.next.is_none()))
+    }
+
+    /// The lowest revision that the current set may have.
+    pub fn next_revision(&self) -> i64 {
+        let old = self.snapshot.sets.iter().filter(|owned| !self.is_current(owned));
+        old.filter_map(|owned| revision(&owned.set)).max().unwrap_or(0).saturating_add(1)
+    }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}

@@ -1,0 +1,249 @@
+//! How many replicas each of a deployment's sets gets.
+//!
+//! Growth is judged by the Machines that a set may still have, and a cut by the Machines that it
+//! will be left with. So neither depends on how far the sets have got with earlier orders.
+
+use super::{Bounds, OwnedSet, Situation, sets::sized_for};
+use crate::{
+    deletion_order::is_marked,
+    set::{CREATION_DISABLED, Members},
+};
+use drover_api::{
+    annotations,
+    conditions::{PROVISIONING_ADMITTED, SCALING_UP},
+};
+use drover_runtime::{
+    MetaExt,
+    conditions::{find, is_false},
+    group::is_available,
+};
+
+/// What one replica less would cost.
+#[derive(Clone, Copy)]
+struct Loss {
+    is_available: bool,
+    is_marked: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Size {
+    pub replicas: i64,
+    /// The set is to create no Machine.
+    pub is_frozen: bool,
+    /// The Machines that the set keeps at `replicas`, the last to go first.
+    kept: Vec<Loss>,
+    /// The most Machines that the set can have until it acts on this plan.
+    footprint: i64,
+    /// The set may still be acting on an earlier spec, so `footprint` is no bound.
+    is_behind: bool,
+    was_cut: bool,
+    /// By how much the deployment's replicas have changed since the set was last sized.
+    change: i64,
+    is_queued: bool,
+    /// The Machines of a frozen set that has confirmed that it creates no more.
+    final_count: Option<i64>,
+}
+
+/// One size for each of `sets`, and one more if a set is to be created. The last one leads.
+pub(super) fn sizes(situation: &Situation, sets: &[&OwnedSet], bounds: &Bounds) -> Vec<Size> {
+    let Situation { deployment, revisions, .. } = situation;
+    let mut sizes: Vec<_> = sets.iter().map(|owned| Size::of(situation, owned, bounds)).collect();
+    sizes.extend(revisions.next.iter().map(|_| Size::default()));
+    let has_target = revisions.current.is_some() || revisions.next.is_some();
+    if !has_target && revisions.leading().is_none() {
+        return sizes;
+    }
+    if sizes.iter().filter(|size| size.replicas > 0).count() > 1 || revisions.next.is_some() {
+        take_marked(&mut sizes);
+    }
+    if deployment.spec.paused == Some(true) || !has_target {
+        in_proportion(&mut sizes, bounds);
+    } else if bounds.is_on_delete {
+        on_delete(&mut sizes, bounds);
+    } else {
+        rolling_update(&mut sizes, bounds);
+    }
+    sizes
+}
+
+impl Size {
+    fn of(situation: &Situation, owned: &OwnedSet, bounds: &Bounds) -> Self {
+        let OwnedSet { set, machines } = owned;
+        let (existing, is_behind) = (i64::from(owned.existing()), !owned.is_acknowledged());
+        if set.metadata.is_deleting() {
+            return Self { footprint: existing, is_behind, ..Self::default() };
+        }
+        let replicas = set.spec.replicas.map_or(existing, |replicas| replicas.max(0).into());
+        let members =
+            Members::new(set, situation.snapshot.surroundings.cluster.as_deref(), machines);
+        let kept = (members.in_deletion_order().into_iter().rev())
+            .take(replicas.try_into().unwrap_or(usize::MAX))
+            .map(|machine| Loss {
+                is_available: is_available(machine),
+                is_marked: is_marked(machine),
+            });
+        let conditions = &set.status.conditions;
+        let has_stopped = !is_behind
+            && set.metadata.annotation(annotations::DISABLE_MACHINE_CREATE) == Some("true")
+            && find(conditions, SCALING_UP).is_some_and(|it| it.reason == CREATION_DISABLED);
+        Self {
+            replicas,
+            kept: kept.collect(),
+            footprint: replicas.max(existing),
+            is_behind,
+            change: sized_for(set).map_or(0, |before| bounds.desired.saturating_sub(before)),
+            is_queued: replicas > existing && is_false(conditions, PROVISIONING_ADMITTED),
+            final_count: has_stopped.then_some(existing),
+            ..Self::default()
+        }
+    }
+
+    fn available(&self) -> i64 {
+        self.kept.iter().map(|loss| i64::from(loss.is_available)).sum()
+    }
+
+    /// Replicas for which there is no Machine, or only one in deletion.
+    fn unfilled(&self) -> i64 {
+        self.replicas - self.kept.len() as i64
+    }
+
+    fn lower_to(&mut self, replicas: i64) {
+        if replicas < self.replicas {
+            (self.replicas, self.was_cut) = (replicas.max(0), true);
+            self.kept.truncate(self.replicas.try_into().unwrap_or(usize::MAX));
+        }
+    }
+}
+
+fn total(sizes: &[Size], part: impl Fn(&Size) -> i64) -> i64 {
+    sizes.iter().map(part).sum()
+}
+
+fn replicas(size: &Size) -> i64 {
+    size.replicas
+}
+
+/// The autoscaler drains a Node, marks its Machine and lowers the deployment's replicas. Taking
+/// the reduction from any other set would cost a second Node.
+fn take_marked(sizes: &mut [Size]) {
+    let mut taken = 0;
+    for size in sizes {
+        let marked = size.kept.iter().filter(|loss| loss.is_marked).count() as i64;
+        let cut = marked.min(-size.change - taken);
+        if cut > 0 {
+            size.lower_to(size.kept.len() as i64 - cut);
+            taken += cut;
+        }
+    }
+}
+
+fn rolling_update(sizes: &mut [Size], bounds: &Bounds) {
+    let Some((current, old)) = sizes.split_last_mut() else { return };
+    current.lower_to(bounds.desired);
+    // Slots that the limiter has yet to grant are better spent on the new template.
+    for size in old.iter_mut() {
+        size.lower_to(size.final_count.unwrap_or(i64::MAX));
+        size.is_frozen = size.is_queued && size.final_count.is_none();
+    }
+    // Old Machines make way for available new ones only, so that a broken template halts the
+    // rollout even where the old Machines are unavailable too.
+    let still_needed = (bounds.min_available - current.available()).max(0);
+    let spare = current.available() + total(old, Size::available) - bounds.min_available;
+    shrink(old, total(old, replicas) - still_needed, spare, |_, loss| {
+        (!loss.is_marked, loss.is_available)
+    });
+    // Only a lowered bound leaves more than it allows.
+    current.lower_to((bounds.most - total(old, replicas)).max(current.available()));
+    grow(sizes, sizes.len() - 1, bounds.desired, bounds);
+}
+
+fn on_delete(sizes: &mut [Size], bounds: &Bounds) {
+    let Some((_, old)) = sizes.split_last_mut() else { return };
+    for size in old {
+        size.lower_to(size.final_count.unwrap_or(i64::MAX));
+        size.is_frozen = true;
+    }
+    let excess = total(sizes, replicas) - bounds.desired;
+    shrink(sizes, excess, i64::MAX, |_, loss| (!loss.is_marked, loss.is_available));
+    grow(sizes, sizes.len() - 1, bounds.desired, bounds);
+}
+
+/// Scales without moving a rollout on: every set that has replicas keeps its share.
+fn in_proportion(sizes: &mut [Size], bounds: &Bounds) {
+    let shares: Vec<_> = sizes.iter().map(replicas).collect();
+    let present: i64 = shares.iter().sum();
+    let active: Vec<_> = (0..sizes.len()).filter(|index| shares[*index] > 0).collect();
+    let target = if active.len() < 2 || bounds.desired == 0 {
+        bounds.desired
+    } else if active.iter().any(|index| sizes[*index].change > 0) {
+        bounds.most
+    } else {
+        present.clamp(bounds.desired, bounds.most)
+    };
+    if present == 0 {
+        return grow(sizes, sizes.len() - 1, target, bounds);
+    }
+    let targets = apportion(target, &shares);
+    if target < present {
+        let spare = total(sizes, Size::available) - bounds.min_available;
+        shrink(sizes, present - target, spare, |(index, size), loss| {
+            (!loss.is_marked, targets[index] - size.replicas)
+        });
+    } else if target > present {
+        for (index, addition) in apportion(target - present, &shares).into_iter().enumerate() {
+            grow(sizes, index, shares[index] + addition, bounds);
+        }
+    }
+}
+
+/// Splits `amount` in proportion to `shares`, not all 0. Rounding the running sum loses nothing.
+fn apportion(amount: i64, shares: &[i64]) -> Vec<i64> {
+    let whole = i128::from(shares.iter().sum::<i64>());
+    let (mut seen, mut given) = (0, 0);
+    let part = |share: &i64| {
+        seen += i128::from(*share);
+        let due = i64::try_from((seen * i128::from(amount) + whole / 2) / whole).unwrap_or(amount);
+        due - std::mem::replace(&mut given, due)
+    };
+    shares.iter().map(part).collect()
+}
+
+/// Takes up to `excess` replicas: unfilled ones, then Machines by lowest `rank` and earliest set.
+/// Only `spare` of them may be available, unless a marked one stands before unavailable ones.
+fn shrink<R: Ord>(
+    sizes: &mut [Size],
+    mut excess: i64,
+    mut spare: i64,
+    rank: impl Fn((usize, &Size), Loss) -> R,
+) {
+    for size in sizes.iter_mut() {
+        let cut = size.unfilled().min(excess).max(0);
+        size.lower_to(size.replicas - cut);
+        excess -= cut;
+    }
+    for _ in 0..excess {
+        let choices = sizes.iter().enumerate().filter_map(|(index, size)| {
+            let loss = *size.kept.last()?;
+            let is_costly = loss.is_available && spare <= 0;
+            (!is_costly || loss.is_marked)
+                .then(|| (is_costly, rank((index, size), loss), index, loss.is_available))
+        });
+        let Some((.., index, is_available)) = choices.min() else { return };
+        let size = &mut sizes[index];
+        size.lower_to(size.replicas - 1);
+        spare -= i64::from(is_available);
+    }
+}
+
+/// Raises one set toward `wanted`, as far as the others are certain to leave room.
+fn grow(sizes: &mut [Size], index: usize, wanted: i64, bounds: &Bounds) {
+    let others =
+        || sizes.iter().enumerate().filter(|(other, _)| *other != index).map(|(_, size)| size);
+    let taken: i64 = others().map(|size| size.footprint.max(size.replicas)).sum();
+    let is_uncertain = others().any(|size| size.is_behind);
+    let size = &mut sizes[index];
+    // Growing back at once would undo the deletion of a marked Machine.
+    if !is_uncertain && (taken == 0 || !(size.was_cut || size.is_behind)) {
+        size.replicas = size.replicas.max(wanted.min(bounds.most - taken));
+    }
+}

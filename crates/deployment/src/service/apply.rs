@@ -1,0 +1,200 @@
+//! The requests behind each action.
+
+use super::{Context, clones, pass::Owner};
+use crate::{Action, NewMachine, remediation, set};
+use anyhow::{Result, anyhow};
+use drover_api::{Machine, MachineSet, conditions::OWNER_REMEDIATED, field_managers};
+use drover_runtime::{
+    Cache, Error, MetaExt, Object, Writes,
+    conditions::{Conditions, Verdict, legacy::LegacyConditions},
+    naming, owner_reference,
+    provider::ProviderObject,
+};
+use jiff::Timestamp;
+use serde_json::json;
+
+/// No stored object has this resource version. With it an apply can create an object, but
+/// conflicts with one that exists, which it would otherwise overwrite.
+pub(super) const CREATE_ONLY: &str = "1";
+
+pub(super) struct Applier<'a, T> {
+    pub context: &'a Context,
+    pub writes: &'a Writes,
+    pub owner: &'a T,
+}
+
+impl<T: Owner> Applier<'_, T> {
+    pub async fn apply(&self, action: &Action) -> Result<()> {
+        let Self { context: Context { sets, machines, providers, .. }, writes, .. } = *self;
+        match action {
+            Action::ClaimTemplate { template, patch } => {
+                providers
+                    .writer(writes, template)?
+                    .patch_unchanged(&template.object, patch.clone())
+                    .await?;
+            }
+            Action::AdoptSet(set) => self.adopt(sets, set).await?,
+            Action::CreateSet(set) => {
+                let mut set = set.clone();
+                set.metadata.resource_version = Some(CREATE_ONLY.into());
+                self.apply_set(&set).await?;
+                let (name, replicas) = (set.metadata.name(), set.spec.replicas.unwrap_or(0));
+                self.tell(
+                    "SuccessfulCreate",
+                    &format!("Created MachineSet {name} with {replicas} replicas"),
+                );
+            }
+            Action::UpdateSet { from, to } => {
+                self.apply_set(to).await?;
+                if let (Some(old), Some(new)) = (from.spec.replicas, to.spec.replicas)
+                    && old != new
+                {
+                    let name = to.metadata.name();
+                    self.tell(
+                        "SuccessfulScale",
+                        &format!("Scaled MachineSet {name} from {old} to {new}"),
+                    );
+                }
+            }
+            Action::DeleteSet(set) => {
+                writes.to(sets).delete_unchanged(set).await?;
+                self.tell(
+                    "SuccessfulDelete",
+                    &format!("Deleted MachineSet {}", set.metadata.name()),
+                );
+            }
+            Action::AdoptMachine(machine) => self.adopt(machines, machine).await?,
+            Action::CreateMachine(new) => self.create_machine(new).await?,
+            Action::UpdateMachine(machine) => self.apply_machine(machine).await?,
+            Action::DeleteMachine(machine) => {
+                writes.to(machines).delete_unchanged(machine).await?;
+                tracing::info!(
+                    machine = machine.metadata.name(),
+                    "deleted a Machine to scale down"
+                );
+            }
+            Action::Remediate(machine) => {
+                let marked =
+                    self.report_remediation(machine, Some(&remediation::under_way())).await?;
+                writes.to(machines).delete_unchanged(&marked).await?;
+                self.tell(
+                    "Remediating",
+                    &format!("Deleted the unhealthy Machine {}", machine.metadata.name()),
+                );
+            }
+            Action::ReportRemediation { machine, verdict } => {
+                self.report_remediation(machine, verdict.as_ref()).await?;
+            }
+            Action::UpdateClone { clone, metadata } => {
+                clones::update(&providers.writer(writes, clone)?, clone, metadata).await?;
+            }
+            Action::DeleteClone(clone) => {
+                // The Machine may exist although the cache does not show it as the set's.
+                if writes.to(machines).read_live(&clone.key()).await?.is_none() {
+                    providers.writer(writes, clone)?.delete_unchanged(&clone.object).await?;
+                    self.tell(
+                        "SuccessfulDelete",
+                        &format!("Deleted the unused {} {}", clone.kind(), clone.metadata().name()),
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn tell(&self, reason: &str, message: &str) {
+        tracing::info!(reason, "{message}");
+        self.context.events.normal(self.owner, reason, message);
+    }
+
+    async fn apply_set(&self, set: &MachineSet) -> Result<(), Error> {
+        let writer = self.writes.to(&self.context.sets);
+        writer.apply(&set.metadata.key(), field_managers::MACHINE_DEPLOYMENT, set).await.map(drop)
+    }
+
+    async fn apply_machine(&self, machine: &Machine) -> Result<(), Error> {
+        let writer = self.writes.to(&self.context.machines);
+        writer.apply(&machine.metadata.key(), field_managers::MACHINE_SET, machine).await.map(drop)
+    }
+
+    async fn adopt<C: Object<DynamicType = ()>>(&self, cache: &Cache<C>, child: &C) -> Result<()> {
+        let mut owners = child.meta().owners().to_vec();
+        owners.retain(|owner| owner.uid != self.owner.meta().uid());
+        owners.push(owner_reference(self.owner, true));
+        let patch = json!({"metadata": {"ownerReferences": owners}});
+        self.writes.to(cache).patch_unchanged(child, patch).await?;
+        self.tell("SuccessfulAdopt", &format!("Adopted {} {}", C::kind(&()), child.meta().name()));
+        Ok(())
+    }
+
+    /// The clones come first: a Machine never refers to one that does not exist yet.
+    async fn create_machine(&self, new: &NewMachine) -> Result<()> {
+        let (spec, set_name) = (&new.set.spec, new.set.metadata.name());
+        let template = spec.machine_naming.template.as_deref();
+        let name =
+            naming::machine(template, &spec.cluster_name, set_name, &naming::random_suffix())
+                .map_err(|cause| anyhow!("spec.machineNaming.template is invalid: {cause}"))?;
+        let mut machine = set::new_machine(new, &name);
+        machine.metadata.resource_version = Some(CREATE_ONLY.into());
+
+        let mut created = Vec::new();
+        let result = async {
+            for template in new.bootstrap.iter().chain([&new.infrastructure]) {
+                created.push(
+                    clones::create(&self.context.providers, self.writes, template, &new.set, &name)
+                        .await?,
+                );
+            }
+            anyhow::Ok(self.apply_machine(&machine).await?)
+        }
+        .await;
+        match &result {
+            Ok(()) => tracing::info!(machine = name, "created a Machine"),
+            Err(error) if error.downcast_ref().is_some_and(Error::is_outcome_unknown) => {}
+            Err(_) => self.undo(&created).await,
+        }
+        result
+    }
+
+    async fn undo(&self, clones: &[ProviderObject]) {
+        for clone in clones {
+            if let Ok(writer) = self.context.providers.writer(self.writes, clone)
+                && let Err(error) = writer.delete(&clone.object).await
+            {
+                tracing::info!(
+                    error = error.to_string(),
+                    "an unused clone is left for the next pass"
+                );
+            }
+        }
+    }
+
+    /// The cache holds only some conditions, so this edits the server's copy, under the version
+    /// that the plan saw.
+    async fn report_remediation(
+        &self,
+        seen: &Machine,
+        verdict: Option<&Verdict>,
+    ) -> Result<Machine> {
+        let writer = self.writes.to(&self.context.machines);
+        let mut machine =
+            writer.read_live(&seen.metadata.key()).await?.unwrap_or_else(|| seen.clone());
+        machine.metadata.resource_version.clone_from(&seen.metadata.resource_version);
+        let (mut status, now) = (machine.status.clone(), Timestamp::now());
+        let mut conditions =
+            Conditions::new(&mut status.conditions, machine.metadata.generation, now);
+        let mut legacy = LegacyConditions::new(&mut status.deprecated.v1beta1.conditions, now);
+        match verdict {
+            Some(verdict) => conditions.set(OWNER_REMEDIATED, verdict.clone()),
+            None => {
+                conditions.remove(OWNER_REMEDIATED);
+                legacy.remove(OWNER_REMEDIATED);
+            }
+        }
+        if verdict == Some(&remediation::under_way()) {
+            legacy.set_true(OWNER_REMEDIATED);
+        }
+        let written = writer.status(&machine, &machine.status, &status).await?;
+        Ok(written.unwrap_or(machine))
+    }
+}

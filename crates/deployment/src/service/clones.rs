@@ -1,0 +1,146 @@
+//! Writes to a Machine's InfraMachine and bootstrap config.
+//!
+//! Their labels and annotations belong to a field manager of their own, since an apply of metadata
+//! alone by the manager that created them would remove their spec. Cluster API spends two more
+//! writes on each new clone to arrange that. Here it waits for the first change, and until then
+//! the clone is in a state that Cluster API also knows how to take over.
+
+use super::apply::CREATE_ONLY;
+use crate::set::{CLONE_RECORDS, clone_kind, clone_metadata, creator_holds_keys};
+use anyhow::Result;
+use drover_api::{MachineSet, TemplateMetadata, field_managers};
+use drover_runtime::{
+    Error, MetaExt, Writer, Writes,
+    managed_fields::is_apply_by,
+    owner_reference,
+    provider::{ProviderObject, Providers, instantiate},
+};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{FieldsV1, ManagedFieldsEntry, ObjectMeta};
+use kube::core::DynamicObject;
+use serde_json::{Value, json};
+
+const LABELS: &str = "f:labels";
+const ANNOTATIONS: &str = "f:annotations";
+/// A provider's first writes to a new clone race with ours.
+const HAND_OVER_ATTEMPTS: usize = 5;
+
+pub(super) async fn create(
+    providers: &Providers,
+    writes: &Writes,
+    template: &ProviderObject,
+    set: &MachineSet,
+    name: &str,
+) -> Result<ProviderObject> {
+    let kind = providers.kind_at(template.api_version(), clone_kind(template.kind()));
+    let kind = kind.map_err(anyhow::Error::msg)?;
+    let propagated = clone_metadata(set);
+    let metadata = ObjectMeta {
+        name: Some(name.into()),
+        namespace: set.metadata.namespace.clone(),
+        resource_version: Some(CREATE_ONLY.into()),
+        labels: Some(propagated.labels.clone()),
+        annotations: Some(propagated.annotations.clone()),
+        owner_references: Some(vec![owner_reference(set, false)]),
+        ..ObjectMeta::default()
+    };
+    let object = instantiate(template, Some(&set.spec.cluster_name), &metadata);
+    let writer = writes.to(&kind.cache);
+    let clone = writer.apply(&metadata.key(), field_managers::MACHINE_SET, &object).await?;
+
+    // Later, nothing would tell the template's own keys from those that the set may take back.
+    let count = |map: &str| object["metadata"][map].as_object().map_or(0, |keys| keys.len());
+    if count("labels") > propagated.labels.len()
+        || count("annotations") > propagated.annotations.len() + CLONE_RECORDS.len()
+    {
+        let is_propagated = |map: &str, key: &str| {
+            (if map == LABELS { &propagated.labels } else { &propagated.annotations })
+                .contains_key(key)
+        };
+        hand_over(&writer, &clone.metadata, is_propagated).await?;
+    }
+    Ok(kind.wrap(clone.into()))
+}
+
+pub(super) async fn update(
+    writer: &Writer<'_, DynamicObject>,
+    clone: &ProviderObject,
+    desired: &TemplateMetadata,
+) -> Result<(), Error> {
+    let metadata = clone.metadata();
+    if creator_holds_keys(metadata) {
+        hand_over(writer, metadata, |_, key| !CLONE_RECORDS.contains(&key)).await?;
+    }
+    let mut object =
+        json!({"apiVersion": clone.api_version(), "kind": clone.kind(), "metadata": desired});
+    object["metadata"]["name"] = json!(metadata.name);
+    object["metadata"]["uid"] = json!(metadata.uid);
+    writer.apply(&clone.key(), field_managers::MACHINE_SET_METADATA, &object).await.map(drop)
+}
+
+async fn hand_over(
+    writer: &Writer<'_, DynamicObject>,
+    clone: &ObjectMeta,
+    is_propagated: impl Fn(&str, &str) -> bool,
+) -> Result<(), Error> {
+    let mut result = Ok(());
+    for _ in 0..HAND_OVER_ATTEMPTS {
+        let live = writer.read_live(&clone.key()).await?;
+        let Some(live) = live.filter(|live| creator_holds_keys(&live.metadata)) else {
+            return Ok(());
+        };
+        let entries =
+            move_keys(live.metadata.managed_fields.clone().unwrap_or_default(), &is_propagated);
+        result = writer
+            .patch_unchanged(&live, json!({"metadata": {"managedFields": entries}}))
+            .await
+            .map(drop);
+        if !result.as_ref().is_err_and(Error::is_stale) {
+            break;
+        }
+    }
+    result
+}
+
+/// Takes all labels and annotations from the creator. The propagated ones go to the metadata's
+/// manager, and the others to nobody, so that they stay.
+fn move_keys(
+    mut entries: Vec<ManagedFieldsEntry>,
+    is_propagated: impl Fn(&str, &str) -> bool,
+) -> Vec<ManagedFieldsEntry> {
+    let position = |entries: &[_], manager| entries.iter().position(|it| is_apply_by(it, manager));
+    let Some(creator) = position(&entries, field_managers::MACHINE_SET) else { return entries };
+    let mut heir = match position(&entries, field_managers::MACHINE_SET_METADATA) {
+        Some(index) => entries[index].clone(),
+        None => ManagedFieldsEntry {
+            manager: Some(field_managers::MACHINE_SET_METADATA.into()),
+            fields_v1: None,
+            ..entries[creator].clone()
+        },
+    };
+    let inherited = &mut heir.fields_v1.get_or_insert_with(|| FieldsV1(json!({}))).0;
+    for map in [LABELS, ANNOTATIONS] {
+        let keys = metadata_fields(&mut entries[creator]).and_then(|fields| fields.remove(map));
+        let members = keys.iter().filter_map(Value::as_object).flat_map(|keys| keys.keys());
+        for member in
+            members.filter(|it| it.strip_prefix("f:").is_some_and(|key| is_propagated(map, key)))
+        {
+            inherited["f:metadata"][map][member] = json!({});
+            // Old releases of Cluster API left this manager as a second owner, which blocks removal.
+            let others = entries
+                .iter_mut()
+                .filter(|it| it.manager.as_deref() == Some(field_managers::MANAGER));
+            for keys in
+                others.filter_map(|entry| metadata_fields(entry)?.get_mut(map)?.as_object_mut())
+            {
+                keys.remove(member);
+            }
+        }
+    }
+    entries.retain(|entry| !is_apply_by(entry, field_managers::MACHINE_SET_METADATA));
+    entries.push(heir);
+    entries
+}
+
+fn metadata_fields(entry: &mut ManagedFieldsEntry) -> Option<&mut serde_json::Map<String, Value>> {
+    entry.fields_v1.as_mut()?.0.get_mut("f:metadata")?.as_object_mut()
+}

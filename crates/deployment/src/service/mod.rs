@@ -1,0 +1,63 @@
+//! The running controllers: caches in, plans carried out.
+
+mod apply;
+mod clones;
+mod observe;
+mod pass;
+mod reconcilers;
+mod trim;
+mod wakes;
+
+use crate::{Args, preflight::Checks};
+use drover_api::{Cluster, Machine, MachineDeployment, MachineSet};
+use drover_runtime::{
+    Cache, Pace, Queue, Service, events::Events, gate::Gate, provider::Providers,
+};
+use pass::Passes;
+use reconcilers::{Deployments, Sets};
+use std::{sync::Arc, time::Duration};
+
+/// Between passes for an edit or a grant, which someone is waiting for.
+const MIN_INTERVAL: Duration = Duration::from_millis(50);
+
+/// What both controllers work with.
+struct Context {
+    clusters: Cache<Cluster>,
+    deployments: Cache<MachineDeployment>,
+    sets: Cache<MachineSet>,
+    machines: Cache<Machine>,
+    providers: Providers,
+    gate: Gate,
+    events: Events,
+    preflight_checks: Checks,
+}
+
+/// Between passes for changes of a group's Machines, and between its status writes. It grows with
+/// the group, as the cost of a pass does, so that the cost per Machine stays level.
+fn pace(machines: Option<i32>) -> Duration {
+    let machines = u64::try_from(machines.unwrap_or(0)).unwrap_or(0);
+    Duration::from_millis(500 + machines).min(Duration::from_secs(10))
+}
+
+pub(crate) fn start(service: &Service, args: &Args) {
+    let context = Arc::new(Context {
+        clusters: service.watch_trimmed(trim::generated),
+        deployments: service.watch_trimmed(trim::generated),
+        sets: service.watch_trimmed(trim::set),
+        machines: service.watch_trimmed(trim::machine),
+        providers: Providers::start(service, trim::provider_object),
+        gate: Gate::start(service, &args.gate),
+        events: service.events().clone(),
+        preflight_checks: args.machineset_preflight_checks,
+    });
+    let queue =
+        |name, concurrency| Queue::new(name, Pace { concurrency, min_interval: MIN_INTERVAL });
+    let queues = wakes::Queues {
+        deployments: queue("machinedeployment", args.machinedeployment_concurrency),
+        sets: queue("machineset", args.machineset_concurrency),
+    };
+    wakes::wire(&context, &queues);
+    let deployments = Deployments(Passes::new(&context, &context.deployments));
+    service.control(&queues.deployments, &context.deployments, deployments);
+    service.control(&queues.sets, &context.sets, Sets(Passes::new(&context, &context.sets)));
+}

@@ -1,0 +1,214 @@
+//! The MachineSet planner.
+
+mod members;
+mod propagation;
+mod status;
+
+pub(crate) use members::Members;
+pub use propagation::new_machine;
+pub(crate) use propagation::{CLONE_RECORDS, clone_kind, clone_metadata, creator_holds_keys};
+pub(crate) use status::CREATION_DISABLED;
+
+use crate::{
+    Action, NewMachine, Plan, Setback, Surroundings,
+    deletion_order::is_held,
+    plan::{MetadataEdit, is_orphaning},
+    preflight, remediation,
+    selector::Selector,
+    surroundings::references,
+};
+use drover_api::{
+    Machine, MachineDeployment, MachineSet, MachineSetStatus, annotations, conditions::PAUSED,
+    finalizers, labels,
+};
+use drover_runtime::{
+    MetaExt, Wake, conditions::Conditions, gate::Reservations, group::count, naming, pause,
+    provider::ProviderObject,
+};
+use jiff::Timestamp;
+use std::{collections::HashSet, sync::Arc};
+
+/// More than one pass has time for. It keeps a plan small whatever the replicas.
+const MOST_CREATIONS: usize = 1000;
+
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub set: Arc<MachineSet>,
+    pub surroundings: Surroundings,
+    /// The Machines that the set controls, whatever their labels.
+    pub machines: Vec<Arc<Machine>>,
+    /// The names of further ones that cannot be decoded. They count, and are left alone.
+    pub unreadable: Vec<String>,
+    /// The Cluster's Machines that have no controller.
+    pub orphans: Vec<Arc<Machine>>,
+    /// The InfraMachines and bootstrap configs that `machines` refer to.
+    pub clones: Vec<(Arc<Machine>, ProviderObject)>,
+    /// The clones that the set has made and no Machine has taken over yet.
+    pub unclaimed_clones: Vec<ProviderObject>,
+    pub setback: Option<Setback>,
+}
+
+impl Snapshot {
+    /// How many Machines to reserve with the limiter: as many as could be created now.
+    pub fn demand(&self) -> u32 {
+        let may_create = !self.is_paused()
+            && !self.is_creation_disabled()
+            && self.held_machine().is_none()
+            && self.adoptable().next().is_none();
+        let deficit = self.desired().map_or(0, |desired| desired.saturating_sub(self.current()));
+        if deficit > 0 && may_create && self.blockers().is_empty() {
+            deficit.unsigned_abs()
+        } else {
+            0
+        }
+    }
+
+    pub fn is_paused(&self) -> bool {
+        pause::verdict(self.surroundings.cluster.as_deref(), &self.set.metadata).is_true()
+    }
+
+    fn is_creation_disabled(&self) -> bool {
+        self.set.metadata.annotation(annotations::DISABLE_MACHINE_CREATE) == Some("true")
+    }
+
+    fn desired(&self) -> Option<i32> {
+        if self.set.metadata.is_deleting() {
+            Some(0)
+        } else {
+            self.set.spec.replicas.map(|it| it.max(0))
+        }
+    }
+
+    /// Machines in deletion count, so that a replacement starts only once their server is gone.
+    fn current(&self) -> i32 {
+        count(&self.machines) + count(&self.unreadable)
+    }
+
+    fn held_machine(&self) -> Option<&Arc<Machine>> {
+        self.machines.iter().find(|machine| is_held(machine) && !machine.metadata.is_deleting())
+    }
+
+    fn adoptable(&self) -> impl Iterator<Item = &Arc<Machine>> {
+        let selector = Selector::new(&self.set.spec.selector);
+        let is_open = !self.set.metadata.is_deleting();
+        self.orphans.iter().filter(move |machine| is_open && selector.adopts(&machine.metadata))
+    }
+
+    /// Faults that need someone's attention, even while no Machine is wanted.
+    fn faults(&self) -> Vec<String> {
+        let MachineSet { metadata, spec, .. } = &*self.set;
+        let mut faults = self.surroundings.missing(&spec.template.spec);
+        if let Some(template) = &spec.machine_naming.template
+            && let Err(cause) =
+                naming::machine(Some(template), &spec.cluster_name, metadata.name(), "bbbbb")
+        {
+            faults.push(format!("spec.machineNaming.template is invalid: {cause}"));
+        }
+        faults
+    }
+
+    fn preflight_failures(&self) -> Vec<String> {
+        preflight::failures(&self.surroundings, &self.set.metadata, &self.set.spec.template.spec)
+    }
+
+    fn blockers(&self) -> Vec<String> {
+        [self.faults(), self.preflight_failures()].concat()
+    }
+}
+
+/// `reservations` is the limiter's answer to [`Snapshot::demand`].
+pub fn plan(
+    snapshot: &Snapshot,
+    reservations: &Reservations,
+    now: Timestamp,
+) -> Plan<MachineSetStatus> {
+    let Snapshot { set, surroundings, .. } = snapshot;
+    let cluster = surroundings.cluster.as_deref();
+    let mut edit = MetadataEdit::new(&set.metadata);
+    edit.add_finalizer(finalizers::MACHINE_SET);
+    let (mut status, mut wake, mut actions) = (set.status.clone(), Wake::NEVER, Vec::new());
+    Conditions::new(&mut status.conditions, set.metadata.generation, now)
+        .set(PAUSED, pause::verdict(cluster, &set.metadata));
+
+    let is_paused = snapshot.is_paused();
+    if !is_paused {
+        if !set.metadata.is_deleting() {
+            edit.label_with_cluster(&set.spec.cluster_name);
+            let is_standalone = set.metadata.controller().is_none()
+                && set.metadata.label(labels::DEPLOYMENT_NAME).is_none();
+            cluster.into_iter().filter(|_| is_standalone).for_each(|it| edit.add_owner(it));
+            actions.extend(surroundings.claim_templates());
+            wake = surroundings.retry(now);
+        }
+        let members = Members::new(set, cluster, &snapshot.machines);
+        if !is_orphaning(&set.metadata) {
+            actions.extend(act(snapshot, &members, reservations));
+        }
+        status::update(&mut status, snapshot, &members, reservations, now, &mut wake);
+    }
+    let is_finished = !is_paused && set.metadata.is_deleting() && snapshot.current() == 0;
+    Plan { patch: edit.into_patch(), actions, status, is_finished, wake }
+}
+
+fn act(snapshot: &Snapshot, members: &Members, reservations: &Reservations) -> Vec<Action> {
+    let set = &snapshot.set;
+    let adoptions: Vec<_> = snapshot.adoptable().cloned().map(Action::AdoptMachine).collect();
+    let surplus = snapshot.desired().map(|desired| members.surplus(desired)).unwrap_or_default();
+    let doomed: HashSet<_> = surplus.iter().map(|machine| machine.metadata.name()).collect();
+    let is_leaving = |machine: &Machine| {
+        machine.metadata.is_deleting() || doomed.contains(machine.metadata.name())
+    };
+    let updates = propagation::plan(snapshot, members, is_leaving);
+
+    // A stuck drain gets its new timeout before anything else. A Machine that is updated here
+    // no longer is as it was read, so it is deleted in the next pass, with its new timeouts.
+    let mut actions = updates.urgent;
+    if adoptions.is_empty() {
+        actions.extend(surplus.into_iter().cloned().map(Action::DeleteMachine));
+    }
+    actions.extend(adoptions);
+    if !set.metadata.is_deleting() && set.metadata.controller_key::<MachineDeployment>().is_none() {
+        let failures = snapshot.preflight_failures();
+        let obstacle = (!failures.is_empty()).then(|| remediation::deferred(&failures.join("; ")));
+        let staying = snapshot.machines.iter().filter(|machine| !is_leaving(machine));
+        actions.extend(remediation::plan(staying, None, |_| obstacle.clone()));
+    }
+    actions.extend(leftovers(snapshot).cloned().map(Action::DeleteClone));
+    actions.extend(creations(snapshot, reservations));
+    actions.extend(updates.others);
+    actions
+}
+
+fn creations(snapshot: &Snapshot, reservations: &Reservations) -> Vec<Action> {
+    let Some(infrastructure) = snapshot.surroundings.infrastructure_template.found() else {
+        return Vec::new();
+    };
+    let wanted = (snapshot.demand() as usize).min(MOST_CREATIONS);
+    let slots: Vec<_> = match reservations {
+        Reservations::Unlimited => vec![None; wanted],
+        Reservations::Limited { ids, .. } => ids.iter().take(wanted).cloned().map(Some).collect(),
+    };
+    let create = |reservation| {
+        Action::CreateMachine(NewMachine {
+            set: snapshot.set.clone(),
+            reservation,
+            infrastructure: infrastructure.clone(),
+            bootstrap: snapshot.surroundings.bootstrap_template().cloned(),
+        })
+    };
+    slots.into_iter().map(create).collect()
+}
+
+/// What a crash between creating the clones and their Machine leaves behind.
+fn leftovers(snapshot: &Snapshot) -> impl Iterator<Item = &ProviderObject> {
+    let is_needed = !snapshot.unclaimed_clones.is_empty();
+    let in_use: HashSet<_> = (snapshot.machines.iter().filter(|_| is_needed))
+        .flat_map(|machine| references(&machine.spec))
+        .map(|reference| reference.name.as_str())
+        .chain(snapshot.unreadable.iter().map(String::as_str))
+        .collect();
+    let is_left = move |clone: &&ProviderObject| {
+        !clone.metadata().is_deleting() && !in_use.contains(clone.metadata().name())
+    };
+    snapshot.unclaimed_clones.iter().filter(is_left)
+}

@@ -1,0 +1,69 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: drover-deployment, namespace: drover-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: drover-deployment}
+rules:
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [clusters]
+    verbs: [list, watch]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinedeployments]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinesets, machines]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinedeployments/status, machinesets/status, machines/status]
+    verbs: [patch]
+  # To set blockOwnerDeletion where the API server checks owner references.
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machinedeployments/finalizers, machinesets/finalizers]
+    verbs: [update]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  # To tell which limits select a MachineSet, and to reserve slots under them.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+  - apiGroups: [drover.dev]
+    resources: [provisioninglimits]
+    verbs: [list, watch]
+  - apiGroups: [drover.dev]
+    resources: [grants]
+    verbs: [acquire]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: drover-deployment}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: drover-deployment}
+subjects:
+  - {kind: ServiceAccount, name: drover-deployment, namespace: drover-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: drover-deployment-providers}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: drover-providers}
+subjects:
+  - {kind: ServiceAccount, name: drover-deployment, namespace: drover-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: drover-deployment, namespace: drover-system}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: drover-deployment, namespace: drover-system}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: drover-deployment}
+subjects:
+  - {kind: ServiceAccount, name: drover-deployment, namespace: drover-system}
