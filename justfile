@@ -22,10 +22,12 @@ lint:
 # Write the generated files again
 generate:
     {{ xtask }} crds
+    {{ xtask }} proto
 
 # Fail if a generated file is out of date
 drift:
     {{ xtask }} crds --check
+    {{ xtask }} proto --check
 
 # Compare Drover's CRDs with a folder of Cluster API's
 [no-cd]

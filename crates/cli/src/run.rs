@@ -9,7 +9,8 @@ use clap::Subcommand;
 pub enum Service {
     /// Default and validate objects for the API server
     Webhook(drover_webhook::Args),
-    // limiter
+    /// The limiter, which hands out the slots of ProvisioningLimits
+    Limiter(drover_limiter::Args),
     /// The Cluster and Machine controllers
     Machine(drover_machine::Args),
     /// The MachineDeployment and MachineSet controllers
@@ -25,7 +26,7 @@ impl Service {
     pub fn run(self) -> ExitCode {
         match self {
             Self::Webhook(args) => drover_webhook::run(args),
-            // limiter
+            Self::Limiter(args) => drover_limiter::run(args),
             Self::Machine(args) => drover_machine::run(args),
             Self::Deployment(args) => drover_deployment::run(args),
             // pool

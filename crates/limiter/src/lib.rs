@@ -1,1 +1,104 @@
-//! Internal to Drover: the provisioning limiter.
+//! Internal to Drover: the provisioning limiter. No stability promise.
+//!
+//! From the inside out: [`order`] says who gets free slots; [`book`] holds the ledger and the
+//! queue, and reads a [`fleet`]; `leader` runs the book and has `store` commit it; `grpc` brings
+//! the calls. The first three do no I/O.
+
+pub mod book;
+pub mod fleet;
+mod grpc;
+mod leader;
+mod metrics;
+mod observe;
+pub mod order;
+mod status;
+mod store;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use drover_runtime::service::{self, parse_address, parse_duration};
+use drover_runtime::tls::TlsListener;
+use drover_runtime::{Service, ServiceArgs};
+use tokio::sync::{mpsc, watch};
+
+use crate::book::Settings;
+use crate::grpc::{Auth, Handlers};
+use crate::leader::Leader;
+use crate::metrics::Metrics;
+use crate::observe::Caches;
+use crate::status::Publisher;
+
+/// The limiter: hands out the slots of ProvisioningLimits over gRPC
+#[derive(Clone, Debug, clap::Parser)]
+#[command(name = "drover-limiter", version)]
+pub struct Args {
+    /// Serve gRPC over TLS on this address
+    #[arg(long, value_parser = parse_address, value_name = "ADDRESS")]
+    grpc_addr: SocketAddr,
+
+    /// Folder with tls.crt and tls.key, which are read again when they change
+    #[arg(long, value_name = "DIR")]
+    tls_cert_dir: PathBuf,
+
+    /// How long a slot stays reserved for a Machine that has not been created and bound
+    #[arg(long, default_value = "2m", value_parser = parse_duration, value_name = "DURATION")]
+    reservation_timeout: Duration,
+
+    /// The most demands that one user may have
+    #[arg(long, default_value_t = 20_000, value_name = "N")]
+    max_waiters: usize,
+
+    /// The most Watch streams that one user may have
+    #[arg(long, default_value_t = 64, value_name = "N")]
+    max_streams: usize,
+
+    #[command(flatten)]
+    service: ServiceArgs,
+}
+
+pub fn run(args: Args) -> ExitCode {
+    service::main("drover-limiter", args.service.clone(), async |service| {
+        set_up(service, args).await
+    })
+}
+
+async fn set_up(service: Service, args: Args) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        args.service.namespace.is_none() && args.service.watch_filter.is_none(),
+        "the limiter must see every Machine, so it takes neither --namespace nor --watch-filter"
+    );
+    let listener = TlsListener::bind(args.grpc_addr, &args.tls_cert_dir).await?;
+    let caches = Caches::start(&service);
+    let metrics = Metrics::register(service.metrics());
+    let (sender, calls) = mpsc::channel(leader::BACKLOG);
+    let (serving, is_serving) = watch::channel(false);
+
+    let handlers = Handlers {
+        auth: Arc::new(Auth::new(service.client().unrestricted())),
+        caches: caches.clone(),
+        calls: sender,
+        serving: is_serving,
+        metrics: metrics.clone(),
+    };
+    let server =
+        service.shutdown().clone().run_until_cancelled_owned(grpc::serve(listener, handlers));
+    service.spawn(async { server.await.unwrap_or(Ok(())) });
+
+    let reservation_timeout = args.reservation_timeout.as_millis() as fleet::Millis;
+    let leader = Leader {
+        service: service.clone(),
+        publisher: Publisher::start(&service, &caches.limits),
+        caches,
+        settings: Settings { reservation_timeout, max_waiters: args.max_waiters },
+        max_streams: args.max_streams,
+        calls,
+        serving,
+        metrics,
+    };
+    service.spawn_when_leading(leader.run());
+    Ok(())
+}

@@ -69,7 +69,10 @@ async fn converse(
             () = shared.work.notified() => {}
             Some(Ok(key)) = retries.join_next() => shared.board.lock().resend(key),
             message = changes.message() => {
-                let message = message?.ok_or_else(|| Failure::Unreachable("the limiter ended the watch".into()))?;
+                // Even a refusal may only mean that the token was rotated. The next watch will tell.
+                let Ok(Some(message)) = message else {
+                    return Err(Failure::Unreachable("the watch ended".into()));
+                };
                 let mut board = shared.board.lock();
                 for changed in message.allocations {
                     board.resend(Key::new(&changed.subject.unwrap_or_default(), &changed.resource));

@@ -1,0 +1,112 @@
+//! Decides a tally, and enters what it awards in the ledger.
+
+use drover_api::{GrantKind, LedgerCharge, LedgerRate};
+use drover_limiter_client::{MACHINES, REMEDIATIONS};
+
+use super::tally::{Line, Tally, spacing};
+use super::{Book, Step};
+use crate::fleet::{Fleet, Member, Millis, State};
+use crate::order::{Award, Class};
+
+impl Book {
+    /// Returns whether anything was granted, which makes the tally out of date.
+    pub(super) fn award(&mut self, fleet: &Fleet, now: Millis, step: &mut Step) -> bool {
+        let mut tally = std::mem::take(&mut self.tally);
+        let decision = tally.contest.decide();
+        tally.yielded = decision.yielded;
+        self.remember_standings(&mut tally);
+        for &Award { waiter, units } in &decision.awards {
+            let line = &tally.lines[tally.waiters[waiter]];
+            let Some(member) = fleet.members.get(&line.claim.uid) else { continue };
+            step.granted.push((self.enter(line, member, units, fleet, now), now - line.since));
+            if tally.contest.waiters[waiter].class == Class::Replacement {
+                self.use_priority(fleet, &member.group);
+            }
+            for name in line
+                .buckets
+                .iter()
+                .map(|&bucket| &tally.buckets[bucket])
+                .filter(|name| !name.is_remediation)
+            {
+                let rule = &fleet.rules[name.rule];
+                if let Some(rate) = &rule.limit.spec.start_rate {
+                    self.draw(
+                        LedgerCharge::new(rule.name(), &name.scope),
+                        Millis::from(units) * spacing(rate),
+                        now,
+                    );
+                }
+            }
+        }
+        self.tally = tally;
+        !decision.awards.is_empty()
+    }
+
+    fn remember_standings(&mut self, tally: &mut Tally) {
+        self.clock = tally.contest.clock;
+        self.turns = tally
+            .shares
+            .drain(..)
+            .zip(tally.contest.shares.iter().map(|share| share.turn))
+            .collect();
+        for (waiter, &line) in tally.contest.waiters.iter().zip(&tally.waiters) {
+            if let Some(demand) = self.demands.get_mut(&tally.lines[line].claim) {
+                demand.standings[usize::from(waiter.class == Class::Replacement)] = waiter.standing;
+            }
+        }
+    }
+
+    fn enter(
+        &mut self,
+        line: &Line,
+        member: &Member,
+        units: u32,
+        fleet: &Fleet,
+        now: Millis,
+    ) -> GrantKind {
+        let claim = &line.claim;
+        let mut grant = self.new_grant(GrantKind::Lease, member, &claim.holder, now);
+        grant.charges = fleet.charges(member, &claim.resource);
+        match (claim.resource.as_str(), &member.state) {
+            (REMEDIATIONS, _) => {
+                (grant.kind, grant.group) = (GrantKind::Remediation, member.group.clone())
+            }
+            (MACHINES, State::Machine(machine)) => {
+                (grant.kind, grant.infrastructure) =
+                    (GrantKind::Machine, Some(machine.infrastructure.clone()));
+            }
+            (MACHINES, State::Pool(pool)) => {
+                // A pool has one grant, which grows.
+                let earlier = self.ledger.grants.iter().position(|earlier| claim.covers(earlier));
+                let size =
+                    earlier.map_or(0, |index| self.ledger.grants.remove(index).size.unsigned_abs());
+                (grant.kind, grant.size) =
+                    (GrantKind::Pool, (size.max(pool.committed()) + units) as i32);
+            }
+            (MACHINES, _) => {
+                (grant.kind, grant.expires_at) =
+                    (GrantKind::Reservation, Some(now + self.settings.reservation_timeout));
+            }
+            (resource, _) => {
+                let length = self.demands.get(claim).map_or(0, |demand| demand.request.lease);
+                (grant.resource, grant.expires_at) = (resource.into(), Some(now + length));
+            }
+        }
+        let kind = grant.kind;
+        self.ledger.grants.push(grant);
+        kind
+    }
+
+    fn draw(&mut self, charge: LedgerCharge, cost: Millis, now: Millis) {
+        let rates = &mut self.ledger.rates;
+        rates.retain(|rate| rate.rested_at > now);
+        match rates.iter_mut().find(|rate| rate.charge == charge) {
+            Some(rate) => rate.rested_at += cost,
+            None => {
+                let mut rate = LedgerRate::default();
+                (rate.charge, rate.rested_at) = (charge, now + cost);
+                rates.push(rate);
+            }
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Ends grants by what is observed, never by a caller's word that its work is done.
+
+use drover_api::{GrantKind, LedgerGrant};
+use drover_limiter_client::MACHINES;
+
+use super::{Book, DEMAND_GRACE, Step, resource_of};
+use crate::fleet::{Fleet, Millis, PoolState, State};
+
+/// A new duration counts for one part in this many of the typical one.
+const SMOOTHING: Millis = 8;
+
+impl Book {
+    pub(super) fn settle(&mut self, fleet: &Fleet, now: Millis, step: &mut Step) {
+        let mut grants = std::mem::take(&mut self.ledger.grants);
+        grants.retain_mut(|grant| self.stands(grant, fleet, now, step));
+        self.ledger.grants = grants;
+    }
+
+    fn stands(
+        &mut self,
+        grant: &mut LedgerGrant,
+        fleet: &Fleet,
+        now: Millis,
+        step: &mut Step,
+    ) -> bool {
+        if grant.expires_at.is_some_and(|end| end <= now) {
+            if grant.kind == GrantKind::Lease {
+                self.lower_demand(grant);
+            }
+            return false;
+        }
+        let Some(member) = fleet.members.get(&grant.subject.uid) else {
+            let outlives_subject = matches!(grant.kind, GrantKind::Lease | GrantKind::Remediation);
+            return outlives_subject || fleet.lingering.contains(&grant.subject.uid);
+        };
+        // This is how a new or edited limit comes to count what was granted before.
+        grant.charges = fleet.charges(member, resource_of(grant));
+        match (grant.kind, &member.state) {
+            (GrantKind::Machine, State::Machine(machine)) if machine.has_node => {
+                let took = (now - grant.granted_at).max(0);
+                step.joined.push(took);
+                for charge in &grant.charges {
+                    let typical = self.typical.entry(charge.limit.clone()).or_insert(took);
+                    *typical += (took - *typical) / SMOOTHING;
+                }
+                false
+            }
+            (GrantKind::Machine, State::Machine(machine)) => !machine.is_written_off,
+            (GrantKind::Pool, State::Pool(pool)) => self.pool_grant_stands(grant, pool, now),
+            _ => true,
+        }
+    }
+
+    fn pool_grant_stands(&self, grant: &mut LedgerGrant, pool: &PoolState, now: Millis) -> bool {
+        // Once nobody can still act on an answer, what the pool has not taken up is returned.
+        let is_unclaimed = now - self.opened_at >= DEMAND_GRACE
+            && self.demands_for(&grant.subject.uid, MACHINES).next().is_none();
+        if is_unclaimed {
+            grant.size = grant.size.min(pool.replicas.max(pool.instances) as i32);
+        }
+        grant.size > pool.joined as i32
+    }
+}

@@ -1,0 +1,109 @@
+//! Keeps the ledger on the API server.
+//!
+//! Every write is conditional on the version that this process last wrote. A new leader writes
+//! first, so its predecessor's next write fails, however long that one was frozen and whatever
+//! its clock says. The Lease only chooses who tries.
+
+use drover_api::{ProvisioningLedger, ProvisioningLedgerSpec, ProvisioningLimit};
+use drover_runtime::client::{Request, decode};
+use drover_runtime::{Client, Collection, Key, conditions};
+use http::Method;
+use jiff::Timestamp;
+use kube::core::ObjectMeta;
+use serde::Deserialize;
+
+const NAME: &str = "default";
+
+pub struct Store {
+    client: Client,
+    identity: String,
+    /// As last written by this process.
+    stored: Option<ProvisioningLedger>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum TakeError {
+    #[error("{leader} has taken the ledger over, at epoch {epoch}")]
+    Deposed { leader: String, epoch: i64 },
+    #[error(transparent)]
+    Server(#[from] drover_runtime::Error),
+}
+
+#[derive(Deserialize)]
+struct Receipt {
+    metadata: ObjectMeta,
+}
+
+impl Store {
+    pub fn new(client: Client, identity: &str) -> Self {
+        Self { client, identity: identity.into(), stored: None }
+    }
+
+    /// Raises the epoch and returns the ledger. This is also how to go on after a failed write:
+    /// one whose outcome was unknown has then either landed or can never land.
+    pub async fn take(&mut self) -> Result<ProvisioningLedgerSpec, TakeError> {
+        let found = self
+            .client
+            .get(&Collection::of::<ProvisioningLedger>(), &Key::cluster_scoped(NAME))
+            .await?;
+        let mut ledger: ProvisioningLedger = match found {
+            Some(ledger) => ledger,
+            None => self.replacement().await?,
+        };
+        if self.stored.is_some() && ledger.spec.leader != self.identity {
+            return Err(TakeError::Deposed {
+                leader: ledger.spec.leader,
+                epoch: ledger.spec.epoch,
+            });
+        }
+        ledger.spec.epoch += 1;
+        ledger.spec.leader = self.identity.clone();
+        let spec = ledger.spec.clone();
+        self.write(ledger).await?;
+        Ok(spec)
+    }
+
+    /// A ledger to stand in for a missing one. Nothing is granted under a limit before it has a
+    /// status, so if none has one, nothing is lost.
+    async fn replacement(&self) -> drover_runtime::Result<ProvisioningLedger> {
+        let limits: Vec<ProvisioningLimit> =
+            self.client.list(&Collection::of::<ProvisioningLimit>()).await?;
+        let mut spec = self.stored.as_ref().map(|ledger| ledger.spec.clone()).unwrap_or_default();
+        if limits.iter().any(|limit| limit.status.observed_generation.is_some()) {
+            tracing::warn!(
+                "the ledger is missing; grants pause while it is rebuilt from what is in flight"
+            );
+            spec.rebuilt_at = Some(conditions::stamp(Timestamp::now()));
+        }
+        Ok(ProvisioningLedger::new(NAME, spec))
+    }
+
+    pub fn holds(&self, spec: &ProvisioningLedgerSpec) -> bool {
+        self.stored.as_ref().is_some_and(|stored| stored.spec == *spec)
+    }
+
+    /// After an error, [`take`](Self::take) the ledger again before deciding anything.
+    pub async fn commit(&mut self, spec: &ProvisioningLedgerSpec) -> drover_runtime::Result<()> {
+        let mut ledger = ProvisioningLedger::new(NAME, spec.clone());
+        ledger.metadata =
+            self.stored.as_ref().map_or(ledger.metadata, |stored| stored.metadata.clone());
+        self.write(ledger).await
+    }
+
+    async fn write(&mut self, mut ledger: ProvisioningLedger) -> drover_runtime::Result<()> {
+        let path = Collection::of::<ProvisioningLedger>().path_of(&Key::cluster_scoped(NAME));
+        let (method, path) = match ledger.metadata.resource_version {
+            Some(_) => (Method::PUT, path.as_str()),
+            None => (Method::POST, path.trim_end_matches(NAME).trim_end_matches('/')),
+        };
+        // An empty entry turns field tracking off, which spares the server work on each write.
+        ledger.metadata.managed_fields = Some(vec![Default::default()]);
+        let reply = self
+            .client
+            .send(Request::write("write the ledger".into(), method, path, &ledger))
+            .await?;
+        ledger.metadata = decode::<Receipt>(&reply, || "the ledger".into())?.metadata;
+        self.stored = Some(ledger);
+        Ok(())
+    }
+}
