@@ -1,7 +1,9 @@
 //! The `drover` command.
 
+mod connect;
 mod run;
 mod up;
+mod write_off;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -22,6 +24,11 @@ enum Command {
     Up(up::UpArgs),
     /// Stop what `drover up` started; its state stays
     Down(up::DownArgs),
+    /// Stop counting a stuck Machine against every limit, without deleting it
+    ///
+    /// Its provider may still be working on it, so the real load can then exceed the limit by one.
+    /// To undo this, remove the Machine's annotation drover.dev/written-off.
+    WriteOff(write_off::WriteOffArgs),
     /// Run one service in the foreground, as its own program would
     #[command(subcommand, subcommand_value_name = "SERVICE", subcommand_help_heading = "Services")]
     Run(Box<run::Service>),
@@ -34,6 +41,7 @@ fn main() -> ExitCode {
     match Cli::parse().command {
         Command::Up(args) => finish(up::up(args)),
         Command::Down(args) => finish(up::down(args)),
+        Command::WriteOff(args) => finish(write_off::write_off(args)),
         Command::Run(service) => service.run(),
         Command::Completions { shell } => finish(completions(shell)),
     }
