@@ -8,6 +8,16 @@ metadata:
     clusterctl.cluster.x-k8s.io: ""
   name: clusterresourcesetbindings.addons.cluster.x-k8s.io
 spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: drover-webhook
+          namespace: drover-system
+          path: /convert
+      conversionReviewVersions:
+      - v1
   group: addons.cluster.x-k8s.io
   names:
     categories:
@@ -18,6 +28,88 @@ spec:
     singular: clusterresourcesetbinding
   scope: Namespaced
   versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    deprecated: true
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: The record of what ClusterResourceSets have applied to one Cluster.
+        properties:
+          apiVersion:
+            description: The group and version of this object's schema.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What has been applied to a Cluster.
+            properties:
+              bindings:
+                description: One entry for each set.
+                items:
+                  description: What one set has applied.
+                  properties:
+                    clusterResourceSetName:
+                      description: The set's name.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    resources:
+                      description: One entry for each of its sources.
+                      items:
+                        description: The last attempt to apply one source.
+                        properties:
+                          applied:
+                            description: Whether it succeeded.
+                            type: boolean
+                          hash:
+                            description: A hash of its content at the time.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          kind:
+                            description: The source's kind.
+                            enum:
+                            - Secret
+                            - ConfigMap
+                            type: string
+                          lastAppliedTime:
+                            description: When the attempt was made.
+                            format: date-time
+                            type: string
+                          name:
+                            description: The source's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        - kind
+                        - applied
+                        type: object
+                      maxItems: 100
+                      type: array
+                  required:
+                  - clusterResourceSetName
+                  type: object
+                maxItems: 100
+                type: array
+              clusterName:
+                description: The Cluster, in the same namespace. Cannot be changed.
+                maxLength: 63
+                minLength: 1
+                type: string
+            type: object
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
   - additionalPrinterColumns:
     - jsonPath: .spec.clusterName
       name: Cluster

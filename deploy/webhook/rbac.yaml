@@ -9,6 +9,9 @@ kind: ClusterRole
 metadata:
   name: drover-webhook
 rules:
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [list, watch]
   - apiGroups: [ipam.cluster.x-k8s.io]
     resources: [ipaddressclaims]
     verbs: [get]

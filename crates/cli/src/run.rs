@@ -7,7 +7,7 @@ use clap::Subcommand;
 // A variant is named like its row in `drover_stack::SERVICES`.
 #[derive(Subcommand)]
 pub enum Service {
-    /// Default and validate objects for the API server
+    /// Default, validate and convert objects for the API server
     Webhook(drover_webhook::Args),
     /// The limiter, which hands out the slots of ProvisioningLimits
     Limiter(drover_limiter::Args),

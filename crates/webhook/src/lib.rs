@@ -1,9 +1,10 @@
-//! Internal to Drover: the admission webhooks. No stability promise.
+//! Internal to Drover: the admission and conversion webhooks. No stability promise.
 //!
 //! `rules` says what each kind defaults and refuses, `checks` holds what several kinds share, and
 //! `review` turns that into answers for the API server.
 
 mod checks;
+mod conversion;
 mod findings;
 mod patch;
 mod review;
@@ -17,7 +18,7 @@ use std::process::ExitCode;
 use drover_runtime::tls::TlsListener;
 use drover_runtime::{ServiceArgs, service};
 
-/// Defaults and validates Cluster API's objects for the API server
+/// Defaults, validates and converts Cluster API's objects for the API server
 #[derive(Debug, clap::Parser)]
 #[command(name = "drover-webhook", version)]
 pub struct Args {

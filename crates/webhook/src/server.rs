@@ -7,14 +7,18 @@ use axum::{Json, Router};
 use drover_runtime::{Client, Service};
 use kube::core::DynamicObject;
 use kube::core::admission::AdmissionReview;
+use kube::core::conversion::ConversionReview;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 
+use crate::conversion::Converter;
 use crate::review::Stage;
 use crate::rules;
 
 /// Room for two objects of the largest size that the API server accepts.
 const MAX_ADMISSION_BYTES: usize = 8 << 20;
+/// A list is converted in one request, however long it is.
+const MAX_CONVERSION_BYTES: usize = 512 << 20;
 
 type Review = Json<AdmissionReview<DynamicObject>>;
 type Answer<T> = Result<T, (StatusCode, String)>;
@@ -22,12 +26,17 @@ type Answer<T> = Result<T, (StatusCode, String)>;
 #[derive(Clone)]
 struct Webhook {
     client: Client,
+    converter: Converter,
     requests: Family<[(&'static str, &'static str); 2], Counter>,
 }
 
 pub fn router(service: &Service) -> Router {
     // Every replica answers, and an answer must not wait behind the rate limit.
-    let webhook = Webhook { client: service.client().unrestricted(), requests: Family::default() };
+    let webhook = Webhook {
+        client: service.client().unrestricted(),
+        converter: Converter::start(service),
+        requests: Family::default(),
+    };
     service.metrics().register(
         "drover_webhook_requests",
         "Answered requests",
@@ -37,6 +46,7 @@ pub fn router(service: &Service) -> Router {
         .route("/default", post(|webhook, review| admit(Stage::Default, webhook, review)))
         .route("/validate", post(|webhook, review| admit(Stage::Validate, webhook, review)))
         .layer(DefaultBodyLimit::max(MAX_ADMISSION_BYTES))
+        .route("/convert", post(convert).layer(DefaultBodyLimit::max(MAX_CONVERSION_BYTES)))
         .with_state(webhook)
 }
 
@@ -58,6 +68,16 @@ async fn admit(
         tracing::debug!(namespace = request.namespace, reason = ?response.result.message, "refused");
     }
     webhook.count(stage.name(), response.allowed);
+    Ok(Json(response.into_review()))
+}
+
+async fn convert(
+    State(webhook): State<Webhook>,
+    Json(review): Json<ConversionReview>,
+) -> Answer<Json<ConversionReview>> {
+    let request = review.try_into().map_err(|_| bad_request("the review holds no request"))?;
+    let response = webhook.converter.convert(request).await;
+    webhook.count("convert", response.result.is_success());
     Ok(Json(response.into_review()))
 }
 

@@ -30,14 +30,10 @@ pub fn run(dir: &Path) -> Result<()> {
             continue;
         }
         let Some(definition) = ours.iter().find(|definition| crds::name(definition) == name) else {
-            println!("{name}: not provided");
+            println!("{name}: MISSING");
+            total += 1;
             continue;
         };
-        let mut reference = reference.clone();
-        if let Some(versions) = reference["spec"]["versions"].as_array_mut() {
-            versions.retain(|version| version["storage"] == true);
-        }
-        let reference = &reference;
         let differences = differences(definition, reference);
         let versions: Vec<_> =
             served_versions(reference).map(|version| text(&version["name"])).collect();

@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use drover_api::labels;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 const HEADER: &str =
     "# Generated from crates/api by `cargo run -p drover-xtask -- crds`. Do not edit.\n";
 
 /// Every CRD as it is installed.
 pub fn definitions() -> Vec<Value> {
-    let mut definitions = drover_api::stored_definitions();
+    let mut definitions = drover_conversion::definitions();
     for definition in &mut definitions {
         let is_cluster_api = name(definition).ends_with(drover_api::GROUP);
         let labels = &mut definition["metadata"]["labels"];
@@ -22,6 +22,11 @@ pub fn definitions() -> Vec<Value> {
             // clusterctl finds the kinds to move, and the provider that owns them, by these.
             labels[labels::PROVIDER] = "cluster-api".into();
             labels[labels::CLUSTERCTL] = "".into();
+        }
+        if definition["spec"]["versions"].get(1).is_some() {
+            let service = json!({ "name": "drover-webhook", "namespace": "drover-system", "path": "/convert" });
+            let webhook = json!({ "conversionReviewVersions": ["v1"], "clientConfig": { "service": service } });
+            definition["spec"]["conversion"] = json!({ "strategy": "Webhook", "webhook": webhook });
         }
         definition.sort_all_objects();
     }

@@ -89,4 +89,8 @@ fn a_folder_without_definitions_or_with_a_changed_one_fails() {
     reference["spec"]["scope"] = "Cluster".into();
     write(&reference).unwrap();
     assert!(run(dir.path()).unwrap_err().to_string().starts_with("1 differences"));
+
+    reference["metadata"]["name"] = "newcomers.cluster.x-k8s.io".into();
+    write(&reference).unwrap();
+    assert!(run(dir.path()).is_err());
 }

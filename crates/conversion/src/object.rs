@@ -1,0 +1,109 @@
+//! Applies a table's steps to an object.
+
+use drover_api::annotations::CONVERSION_DATA;
+use serde_json::Value;
+
+use crate::table::{Change, Step};
+use crate::tree::{self, Outcome, Problem};
+use crate::{OlderVersion, ProviderVersions, schema};
+
+/// Holds what the older version cannot, in the stored version's shape. Cluster API puts the whole
+/// object there, so either can read the other's.
+const CARRIED: &[&str] = &["metadata", "annotations", CONVERSION_DATA];
+
+pub fn down(
+    object: &mut Value,
+    version: &OlderVersion,
+    providers: ProviderVersions,
+) -> Result<(), String> {
+    let namespace = object["metadata"]["namespace"].as_str().map(str::to_owned);
+    let mut carried = Value::Null;
+    for Step { scope, change } in &version.steps {
+        tree::each(object, scope, &mut |place| match change {
+            Change::Move { stored, older, codec } => match tree::take(place, stored)? {
+                Some(value) => {
+                    tree::put(place, older, codec.down(value, namespace.as_deref(), providers))
+                }
+                None => Ok(()),
+            },
+            Change::Carry { stored } => tree::take(place, stored)?
+                .map_or(Ok(()), |value| tree::put(&mut carried, stored, value)),
+            // Null is carried too, or the label would fill in a field that was unset.
+            Change::CarryOrLabel { stored, .. } => {
+                tree::put(&mut carried, stored, tree::take(place, stored)?.unwrap_or_default())
+            }
+            Change::Substitute { path, stored, older } if holds(place, path, stored) => {
+                tree::put(&mut carried, path, (*stored).into())?;
+                tree::put(place, path, (*older).into())
+            }
+            _ => Ok(()),
+        })?;
+    }
+    tree::take(object, CARRIED)?;
+    if !carried.is_null() {
+        tree::put(object, CARRIED, carried.to_string().into())?;
+    }
+    finish(object, &version.api_version, &version.schema)
+}
+
+pub fn up(object: &mut Value, version: &OlderVersion) -> Result<(), String> {
+    let carried = take_carried(object)?;
+    let restore = |place: &mut Value, path: &[&str], value: Option<Value>| match value {
+        None | Some(Value::Null) => Ok(()),
+        Some(value) if schema::has_type_at(&version.stored_schema, path, &value) => {
+            tree::put(place, path, value)
+        }
+        Some(value) => {
+            Err(Problem::at(CARRIED, format!("{value} has the wrong type for {}", path.join("."))))
+        }
+    };
+    for Step { scope, change } in version.steps.iter().rev() {
+        tree::each(object, scope, &mut |place| match change {
+            Change::Move { stored, older, codec } => match tree::take(place, older)? {
+                Some(value) => tree::put(
+                    place,
+                    stored,
+                    codec.up(value).map_err(|reason| Problem::at(older, reason))?,
+                ),
+                None => Ok(()),
+            },
+            Change::Carry { stored } => {
+                restore(place, stored, tree::get(&carried, stored).cloned())
+            }
+            Change::CarryOrLabel { stored, label } => {
+                let value =
+                    tree::get(&carried, stored).or(place["metadata"]["labels"].get(label)).cloned();
+                restore(place, stored, value)
+            }
+            Change::Substitute { path, stored, older }
+                if holds(place, path, older) && holds(&carried, path, stored) =>
+            {
+                tree::put(place, path, (*stored).into())
+            }
+            _ => Ok(()),
+        })?;
+    }
+    finish(object, &version.stored_api_version, &version.stored_schema)
+}
+
+fn holds(value: &Value, path: &[&str], expected: &str) -> bool {
+    tree::get(value, path).is_some_and(|found| found == expected)
+}
+
+fn take_carried(object: &mut Value) -> Outcome<Value> {
+    let Some(annotation) = tree::take(object, CARRIED)? else { return Ok(Value::Null) };
+    serde_json::from_str(crate::text(&annotation))
+        .map_err(|error| Problem::at(CARRIED, format!("is not JSON: {error}")))
+}
+
+fn finish(object: &mut Value, api_version: &str, schema: &Value) -> Result<(), String> {
+    for part in ["spec", "status"] {
+        if object
+            .get_mut(part)
+            .is_some_and(|value| !schema::prune(value, &schema["properties"][part]))
+        {
+            tree::take(object, &[part])?;
+        }
+    }
+    Ok(tree::put(object, &["apiVersion"], api_version.into())?)
+}

@@ -1,0 +1,91 @@
+//! Seeded properties of every kind in every older version.
+
+use fastrand::Rng;
+use serde_json::Value;
+
+use super::generate::{Generator, assert_fits, damage};
+use super::{convert, try_convert};
+use crate::table::Change;
+use crate::{OLDER_VERSIONS, OlderVersion};
+
+const SEEDS: u64 = 100;
+const LOST_GOING_UP: &[&str] =
+    &["progressDeadlineSeconds", "revisionHistoryLimit", "definitionFrom"];
+
+fn for_each_case(
+    omit: &'static [&'static str],
+    check: impl Fn(&OlderVersion, &mut Generator, &str),
+) {
+    for version in OLDER_VERSIONS.iter() {
+        for seed in 0..SEEDS {
+            let case = format!("{} {}, seed {seed}", version.api_version, version.kind);
+            check(version, &mut Generator { rng: Rng::with_seed(seed), omit }, &case);
+        }
+    }
+}
+
+#[test]
+fn a_stored_object_fits_the_older_schema_and_comes_back_unchanged() {
+    for_each_case(&[], |version, generator, case| {
+        let stored =
+            generator.object(&version.stored_api_version, &version.kind, &version.stored_schema);
+        let older = convert(&stored, &version.api_version);
+        assert_fits(&older, &version.schema, "");
+        assert_eq!(convert(&older, &version.stored_api_version), stored, "{case}");
+    });
+}
+
+#[test]
+fn an_older_object_comes_back_unchanged_but_for_the_lost_fields() {
+    for_each_case(LOST_GOING_UP, |version, generator, case| {
+        let mut older = generator.object(&version.api_version, &version.kind, &version.schema);
+        let mut returned =
+            convert(&convert(&older, &version.stored_api_version), &version.api_version);
+        // A deployment's field of the same name is kept, so `omit` cannot name this one.
+        older
+            .pointer_mut("/spec/topology")
+            .and_then(Value::as_object_mut)
+            .map(|topology| topology.remove("rolloutAfter"));
+        if version.api_version.ends_with("v1alpha1") {
+            returned["metadata"].as_object_mut().unwrap().remove("annotations");
+        }
+        assert_eq!(returned, older, "{case}");
+    });
+}
+
+#[test]
+fn the_manual_lists_every_field_that_is_lost_or_carried() {
+    let manual = include_str!("../../../../docs/v1beta1.md");
+    for step in OLDER_VERSIONS.iter().flat_map(|version| &version.steps) {
+        let field = match &step.change {
+            Change::Retired { older, .. } => (*older).to_owned(),
+            Change::Carry { stored: path }
+            | Change::CarryOrLabel { stored: path, .. }
+            | Change::Substitute { path, .. } => path.join("."),
+            _ => continue,
+        };
+        assert!(manual.contains(&format!("{field}`")), "{field}");
+    }
+}
+
+#[test]
+fn a_damaged_object_is_converted_or_refused_by_name() {
+    for_each_case(&[], |version, generator, case| {
+        let (older, stored) = (&version.api_version, &version.stored_api_version);
+        for (from, schema, to) in
+            [(older, &version.schema, stored), (stored, &version.stored_schema, older)]
+        {
+            let mut object = generator.object(from, &version.kind, schema);
+            for part in ["spec", "spec", "status"] {
+                damage(&mut object[part], &mut generator.rng);
+            }
+            match try_convert(&object, to) {
+                Ok(converted) => assert_eq!(converted["apiVersion"], **to, "{case}"),
+                Err(error) => assert!(
+                    error.starts_with(&format!("{} \"a\" is invalid: s", version.kind)),
+                    "{case}: {error}"
+                ),
+            }
+        }
+    });
+}
