@@ -34,6 +34,11 @@ drift:
 conformance dir:
     {{ xtask }} conformance "$1"
 
+# Apply Cluster API's sample manifests, from each folder in this one, to a real API server
+[no-cd]
+manifests dir:
+    DROVER_MANIFESTS="$(cd "$1" && pwd)" cargo test --workspace --locked --test manifests
+
 # Build the release archive into dist/
 dist:
     #!/usr/bin/env bash

@@ -11,3 +11,4 @@ mod drain;
 mod machine;
 mod runtime;
 mod simulator;
+mod v1beta1;
