@@ -8,6 +8,7 @@ mod admission;
 mod command;
 mod deployment;
 mod drain;
+mod inspect;
 mod machine;
 mod runtime;
 mod simulator;

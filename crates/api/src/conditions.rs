@@ -46,6 +46,8 @@ pub const MACHINES_MATCH_SELECTOR: &str = "MachinesMatchSelector";
 pub const PROGRESSING: &str = "Progressing";
 /// Few enough Machines are unhealthy for a health check to act.
 pub const REMEDIATION_ALLOWED: &str = "RemediationAllowed";
+/// A health check remediates more slowly than it is allowed to; the reason says why.
+pub const REMEDIATION_HELD: &str = "RemediationHeld";
 
 /// The control plane has accepted requests at least once.
 pub const CONTROL_PLANE_INITIALIZED: &str = "ControlPlaneInitialized";

@@ -29,7 +29,14 @@ impl ConnectArgs {
         let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
         let config = kube::Config::from_custom_kubeconfig(kubeconfig, &options).await;
         let config = config.context("cannot use the kubeconfig")?;
-        let namespace = self.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
+        let namespace = self.namespace.clone().filter(|namespace| !namespace.is_empty());
+        let namespace = namespace.unwrap_or_else(|| config.default_namespace.clone());
         Ok((Client::new(config)?, namespace))
+    }
+
+    /// The flags that make kubectl reach the same cluster.
+    pub fn kubectl_flags(&self) -> Vec<String> {
+        let kubeconfig = self.kubeconfig.iter().map(|it| format!("--kubeconfig={}", it.display()));
+        kubeconfig.chain(self.context.iter().map(|name| format!("--context={name}"))).collect()
     }
 }

@@ -1,6 +1,7 @@
 //! The `drover` command.
 
 mod connect;
+mod inspect;
 mod run;
 mod up;
 mod write_off;
@@ -29,6 +30,10 @@ enum Command {
     /// Its provider may still be working on it, so the real load can then exceed the limit by one.
     /// To undo this, remove the Machine's annotation drover.dev/written-off.
     WriteOff(write_off::WriteOffArgs),
+    /// Show clusters, their groups of Machines and the provisioning limits
+    Status(inspect::StatusArgs),
+    /// Say what a Cluster, a group or a Machine is waiting for
+    Why(inspect::WhyArgs),
     /// Run one service in the foreground, as its own program would
     #[command(subcommand, subcommand_value_name = "SERVICE", subcommand_help_heading = "Services")]
     Run(Box<run::Service>),
@@ -42,6 +47,8 @@ fn main() -> ExitCode {
         Command::Up(args) => finish(up::up(args)),
         Command::Down(args) => finish(up::down(args)),
         Command::WriteOff(args) => finish(write_off::write_off(args)),
+        Command::Status(args) => finish(inspect::status(args)),
+        Command::Why(args) => finish(inspect::why(args)),
         Command::Run(service) => service.run(),
         Command::Completions { shell } => finish(completions(shell)),
     }

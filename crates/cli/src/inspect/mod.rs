@@ -1,0 +1,23 @@
+//! The commands that only read a cluster: `drover status` and `drover why`.
+
+mod connection;
+#[cfg(test)]
+mod fixtures;
+mod objects;
+mod queue;
+mod status;
+mod text;
+mod why;
+
+pub use status::{StatusArgs, status};
+pub use why::{WhyArgs, why};
+
+/// Errors repeat what servers and kubeconfigs say, so they too must not steer the terminal.
+fn printable(error: anyhow::Error) -> anyhow::Error {
+    anyhow::Error::msg(text::safe(&format!("{error:#}")))
+}
+
+fn warn(warning: &str) {
+    use std::io::Write;
+    let _ = writeln!(std::io::stderr(), "warning: {}", text::safe(warning));
+}

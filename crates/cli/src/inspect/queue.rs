@@ -1,0 +1,60 @@
+//! Where an object stands in the limiter's queues, as the limits' status tells it.
+
+use std::fmt;
+
+use drover_api::{ProvisioningLimit, QueueEntry};
+use drover_runtime::MetaExt;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use serde::Serialize;
+
+use super::objects::Objects;
+use super::text::duration;
+
+pub const MACHINES: &str = "machines";
+pub const REMEDIATIONS: &str = "remediations";
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Place {
+    pub limit: String,
+    pub position: Option<i32>,
+    pub estimated_wait_seconds: Option<i32>,
+}
+
+/// The entry of these waiters that will take longest to be served, and its limit.
+pub fn longest_wait<'a>(
+    objects: &'a Objects,
+    waiters: &[&ObjectMeta],
+    resource: &str,
+) -> Option<(&'a ProvisioningLimit, &'a QueueEntry)> {
+    let limits = objects.limits.iter().flatten();
+    limits
+        .flat_map(|limit| limit.status.queue.iter().map(move |entry| (&**limit, entry)))
+        .filter(|(_, entry)| entry.resource == resource)
+        .filter(|(_, entry)| waiters.iter().any(|waiter| waiter.uid() == entry.subject.uid))
+        // A limit that gives no estimate, such as one of 0, may hold it for ever.
+        .max_by_key(|(_, entry)| (entry.estimated_wait_seconds.unwrap_or(i32::MAX), entry.position))
+}
+
+impl Place {
+    pub fn of((limit, entry): (&ProvisioningLimit, &QueueEntry)) -> Self {
+        Self {
+            limit: limit.metadata.name().to_owned(),
+            position: entry.position,
+            estimated_wait_seconds: entry.estimated_wait_seconds,
+        }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.position {
+            Some(position) => write!(f, "position {position} under limit {}", self.limit)?,
+            None => write!(f, "not yet in line under limit {}", self.limit)?,
+        }
+        match self.estimated_wait_seconds {
+            Some(seconds) => write!(f, ", about {} to go", duration(seconds.into())),
+            None => Ok(()),
+        }
+    }
+}

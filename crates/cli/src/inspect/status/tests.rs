@@ -1,0 +1,107 @@
+use serde_json::json;
+
+use super::report::Report;
+use super::tables::render;
+use crate::inspect::fixtures::*;
+use crate::inspect::objects::Objects;
+
+fn busy() -> Objects {
+    let of_set = || owned_by("MachineSet", "set");
+    let limit = json!({
+        "spec": {"maxInFlight": 1},
+        "status": {"inFlight": 1, "waiting": 7, "oldestWaitingSince": CREATED},
+    });
+    Objects {
+        deployments: vec![object("workers", &[replicas(7, 1)])],
+        sets: vec![object(
+            "set",
+            &[owned_by("MachineDeployment", "workers"), replicas(7, 1), held()],
+        )],
+        machines: vec![
+            object("available", &[of_set(), joined(), holds("Available")]),
+            object("going", &[of_set(), joined(), holds("Available"), deleting("DrainingNode")]),
+            object("held", &[of_set(), held()]),
+            object("starting", &[of_set(), condition("UpToDate", "False", "Old", "")]),
+        ],
+        limits: Some(vec![object("metal", &[limit, queued("set", 2, Some(150))])]),
+        ..cluster(&[
+            json!({"status": {"controlPlane": {"desiredReplicas": 3, "availableReplicas": 3}}}),
+        ])
+    }
+}
+
+#[test]
+fn the_json_keeps_its_shape() {
+    let expected = json!({
+        "clusters": [{
+            "namespace": "ns", "name": "prod", "phase": "Provisioned", "available": true, "paused": false,
+            "groups": [
+                {
+                    "kind": "Plane", "name": "plane", "desired": 3, "queued": 0, "provisioning": 0,
+                    "available": 3, "upToDate": 0, "deleting": 0, "wait": null,
+                },
+                {
+                    "kind": "MachineDeployment", "name": "workers", "desired": 7, "queued": 4,
+                    "provisioning": 1, "available": 1, "upToDate": 2, "deleting": 1,
+                    "wait": {"limit": "metal", "position": 2, "estimatedWaitSeconds": 150},
+                },
+            ],
+        }],
+        "limits": [{
+            "name": "metal", "mode": "Enforce", "resource": "machines", "per": "All", "maxInFlight": 1,
+            "inFlight": 1, "waiting": 7, "stuck": 0, "remediating": 0, "oldestWaitingSince": CREATED,
+        }],
+    });
+    assert_eq!(json!(Report::of(&busy())), expected);
+}
+
+#[test]
+fn the_text_shows_groups_then_limits() {
+    let expected = "\
+Cluster ns/prod: Provisioned, available
+  GROUP                      DESIRED  QUEUED  PROVISIONING  AVAILABLE  UP-TO-DATE  DELETING  WAIT
+  Plane/plane                3        0       0             3          0           0         -
+  MachineDeployment/workers  7        4       1             1          2           1         position 2 under limit metal, about 2m30s to go
+
+LIMIT  MODE     RESOURCE  PER  MAX  IN-FLIGHT  WAITING  STUCK  REMEDIATING  OLDEST-WAIT
+metal  Enforce  machines  All  1    1          7        0      0            5m";
+    assert_eq!(render(&Report::of(&busy()), "here", now()), expected);
+    assert_eq!(render(&Report::of(&Objects::default()), "here", now()), "No Clusters here.");
+}
+
+#[test]
+fn the_limit_with_the_longest_wait_is_shown() {
+    for (other, shown) in [(Some(10), "metal"), (Some(900), "other"), (None, "other")] {
+        let mut objects = busy();
+        objects.limits.as_mut().unwrap().push(object("other", &[queued("set", 1, other)]));
+        assert_eq!(Report::of(&objects).clusters[0].groups[1].wait.as_ref().unwrap().limit, shown);
+    }
+}
+
+#[test]
+fn a_pool_is_counted_without_machines() {
+    let mode = |mode| json!({"metadata": {"annotations": {"drover.dev/pool-limiting": mode}}});
+    let two_nodes = json!({"status": {"nodeRefs": [{}, {}]}});
+    for (parts, is_queued, expected) in [
+        (vec![held()], false, (10, 0)),
+        (vec![two_nodes.clone()], false, (0, 8)),
+        (vec![two_nodes.clone(), mode("Cooperative")], true, (3, 5)),
+        (vec![two_nodes, mode("Step")], true, (3, 8)),
+    ] {
+        let mut objects = cluster(&[]);
+        objects.pools.push(object("pool", &[vec![replicas(10, 2)], parts].concat()));
+        objects.limits = is_queued.then(|| vec![object("metal", &[queued("pool", 1, None)])]);
+        let pool = &Report::of(&objects).clusters[0].groups[1];
+        assert_eq!((pool.queued, pool.provisioning), expected);
+    }
+}
+
+#[test]
+fn machines_of_a_missing_cluster_are_shown() {
+    let objects = Objects { machines: vec![object("lost", &[])], ..Objects::default() };
+    let text = render(&Report::of(&objects), "", now());
+    assert!(
+        text.starts_with("Cluster ns/prod: Missing") && text.contains("(other Machines)  1"),
+        "{text}"
+    );
+}

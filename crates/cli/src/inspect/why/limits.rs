@@ -1,0 +1,89 @@
+//! Why the limiter holds something back.
+
+use drover_api::conditions::PROVISIONING_ADMITTED;
+use drover_api::{
+    Condition, LimitScope, Machine, ProvisioningLimit, StuckSubject, SubjectKind, annotations,
+};
+use drover_runtime::conditions::{find, is_false};
+use drover_runtime::gate::hold::{LIMITER_REFUSED, LIMITER_UNAVAILABLE};
+use drover_runtime::{Key, MetaExt};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+
+use super::finding::{Finding, Target};
+use super::inquiry::Inquiry;
+use crate::inspect::queue::{MACHINES, Place, REMEDIATIONS, longest_wait};
+
+const MOST_STUCK: usize = 3;
+
+/// The wait of a Machine, set or pool for provisioning slots, if it has one.
+pub fn admission(inquiry: &Inquiry, waiter: &ObjectMeta, list: &[Condition]) -> Option<Finding> {
+    let held = find(list, PROVISIONING_ADMITTED).filter(|_| is_false(list, PROVISIONING_ADMITTED));
+    if held.is_some_and(|it| [LIMITER_UNAVAILABLE, LIMITER_REFUSED].contains(&it.reason.as_str())) {
+        // The limits' status is stale then.
+        return Some(Finding::new("It cannot get an answer from drover-limiter.").citing(held));
+    }
+    if let Some(queued) = queued(inquiry, waiter, MACHINES) {
+        return Some(queued.citing(held));
+    }
+    let held = held?;
+    let words: Vec<&str> = held.message.split([' ', ',', ':', ';']).collect();
+    let limits = inquiry.objects.limits.iter().flatten();
+    let limits: Vec<_> = limits.filter(|limit| words.contains(&limit.metadata.name())).collect();
+    let statement = match limits.iter().map(|limit| limit.status.queue.len()).max() {
+        Some(listed @ 100..) => {
+            format!("It waits for the limiter, behind at least {listed} others.")
+        }
+        _ => "It waits for the limiter.".to_owned(),
+    };
+    let causes = limits.iter().map(|limit| usage(inquiry, limit, MACHINES));
+    Some(Finding::new(statement).citing(held).because(causes))
+}
+
+/// The wait of an unhealthy Machine for its turn under `maxRemediating`.
+pub fn remediation(inquiry: &Inquiry, machine: &ObjectMeta) -> Option<Finding> {
+    queued(inquiry, machine, REMEDIATIONS)
+}
+
+fn queued(inquiry: &Inquiry, waiter: &ObjectMeta, resource: &str) -> Option<Finding> {
+    let (limit, entry) = longest_wait(&inquiry.objects, &[waiter], resource)?;
+    let wanted = match entry.count {
+        _ if resource == REMEDIATIONS => "its turn to be remediated".to_owned(),
+        1 => "a slot".to_owned(),
+        count => format!("{count} slots"),
+    };
+    let statement = format!("It waits for {wanted}: {}.", Place::of((limit, entry)));
+    Some(Finding::new(statement).because([usage(inquiry, limit, resource)]))
+}
+
+fn usage(inquiry: &Inquiry, limit: &ProvisioningLimit, resource: &str) -> Finding {
+    let (name, spec, status) = (limit.metadata.name(), &limit.spec, &limit.status);
+    let (most, busy, waiting) = match resource {
+        REMEDIATIONS => (spec.max_remediating, status.remediating, status.waiting_remediations),
+        _ => (spec.max_in_flight, status.in_flight, status.waiting),
+    };
+    let rate = spec.start_rate.as_ref().filter(|_| resource == MACHINES);
+    let caps: Vec<String> = (most.map(|most| format!("{most} at once")).into_iter())
+        .chain(rate.map(|rate| format!("{} starts a minute", rate.per_minute)))
+        .collect();
+    let per =
+        if spec.per == LimitScope::All { String::new() } else { format!(" per {}", spec.per) };
+    let statement = format!(
+        "ProvisioningLimit {name} allows {}{per}; in all {} in flight and {} waiting.",
+        caps.join(" and "),
+        busy.unwrap_or(0),
+        waiting.unwrap_or(0)
+    );
+    let holders = status.stuck_subjects.iter().take(MOST_STUCK);
+    Finding::new(statement).because(holders.map(|holder| stuck(inquiry, holder)))
+}
+
+fn stuck(inquiry: &Inquiry, StuckSubject { subject, since, .. }: &StuckSubject) -> Finding {
+    let held = since.as_ref().map(|it| format!(" for {}", inquiry.age(it.0))).unwrap_or_default();
+    let write_off = (subject.kind == SubjectKind::Machine).then(|| {
+        let mark = format!("{}={}", annotations::WRITTEN_OFF, subject.uid);
+        Target::named::<Machine>(Key::new(&subject.namespace, &subject.name))
+            .command("To free its slot", "annotate", &["--overwrite", &mark])
+            .risking("if its provider is still at work, one more provisions than the limit allows.")
+    });
+    Finding::new(format!("{subject} is stuck: it has held a slot{held}.")).offering(write_off)
+}
