@@ -10,6 +10,9 @@ use crate::{OlderVersion, ProviderVersions, schema};
 /// Holds what the older version cannot, in the stored version's shape. Cluster API puts the whole
 /// object there, so either can read the other's.
 const CARRIED: &[&str] = &["metadata", "annotations", CONVERSION_DATA];
+/// Marks a label that only the older version shows.
+const LABEL_WAS_SET: &[&str] =
+    &["metadata", "annotations", "conversion.cluster.x-k8s.io/cluster-name-label-set"];
 
 pub fn down(
     object: &mut Value,
@@ -28,9 +31,14 @@ pub fn down(
             },
             Change::Carry { stored } => tree::take(place, stored)?
                 .map_or(Ok(()), |value| tree::put(&mut carried, stored, value)),
-            // Null is carried too, or the label would fill in a field that was unset.
-            Change::CarryOrLabel { stored, .. } => {
-                tree::put(&mut carried, stored, tree::take(place, stored)?.unwrap_or_default())
+            Change::CarryOrLabel { stored, label } => {
+                let value = tree::take(place, stored)?.unwrap_or_default();
+                if value.is_string() && place["metadata"]["labels"].get(label).is_none() {
+                    tree::put(place, &["metadata", "labels", label], value.clone())?;
+                    tree::put(place, LABEL_WAS_SET, "false".into())?;
+                }
+                // Null is carried too, or the label would fill in a field that was unset.
+                tree::put(&mut carried, stored, value)
             }
             Change::Substitute { path, stored, older } if holds(place, path, stored) => {
                 tree::put(&mut carried, path, (*stored).into())?;
@@ -73,6 +81,9 @@ pub fn up(object: &mut Value, version: &OlderVersion) -> Result<(), String> {
             Change::CarryOrLabel { stored, label } => {
                 let value =
                     tree::get(&carried, stored).or(place["metadata"]["labels"].get(label)).cloned();
+                if tree::take(place, LABEL_WAS_SET)?.is_some_and(|was_set| was_set == "false") {
+                    tree::take(place, &["metadata", "labels", label])?;
+                }
                 restore(place, stored, value)
             }
             Change::Substitute { path, stored, older }

@@ -22,7 +22,7 @@ pub enum Change {
     Carry { stored: Path },
     /// The older version lacks one value of the field, and shows another in its place.
     Substitute { path: Path, stored: &'static str, older: &'static str },
-    /// The older version lacks the field, whose value travels in an annotation or comes from a label.
+    /// Like `Carry`, but a label shows the value, and gives it to a new object.
     CarryOrLabel { stored: Path, label: &'static str },
     /// Only the older version has the field, and its value is lost.
     Retired { older: &'static str, schema: Value },

@@ -193,4 +193,13 @@ fn a_v1alpha1_claim_names_its_cluster_by_label() {
     claim["metadata"]["labels"] = json!({ "cluster.x-k8s.io/cluster-name": "prod" });
     assert_eq!(convert(&claim, "ipam.cluster.x-k8s.io/v1beta1")["spec"]["clusterName"], "prod");
     assert!(try_convert(&claim, V1BETA1).unwrap_err().contains("has no version"));
+
+    let unlabelled = object(
+        "ipam.cluster.x-k8s.io/v1beta2",
+        "IPAddressClaim",
+        json!({ "spec": { "clusterName": "prod" } }),
+    );
+    let older = convert(&unlabelled, "ipam.cluster.x-k8s.io/v1alpha1");
+    assert_eq!(older["metadata"]["labels"], claim["metadata"]["labels"]);
+    assert_eq!(convert(&older, "ipam.cluster.x-k8s.io/v1beta2"), unlabelled);
 }

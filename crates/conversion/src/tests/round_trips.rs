@@ -1,7 +1,7 @@
 //! Seeded properties of every kind in every older version.
 
 use fastrand::Rng;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::generate::{Generator, assert_fits, damage};
 use super::{convert, try_convert};
@@ -87,5 +87,38 @@ fn a_damaged_object_is_converted_or_refused_by_name() {
                 ),
             }
         }
+    });
+}
+
+#[test]
+fn the_rust_types_keep_every_field_of_the_stored_schema() {
+    use drover_api::*;
+    macro_rules! through_type {
+        ($object:expr, $($kind:ident),+) => {
+            match crate::text(&$object["kind"]) {
+                $(stringify!($kind) => json!(serde_json::from_value::<$kind>($object.clone()).unwrap()),)+
+                other => panic!("{other} is not listed"),
+            }
+        };
+    }
+    for_each_case(&[], |version, generator, case| {
+        let stored =
+            generator.object(&version.stored_api_version, &version.kind, &version.stored_schema);
+        let written = through_type!(
+            stored,
+            Cluster,
+            ClusterClass,
+            ClusterResourceSet,
+            ClusterResourceSetBinding,
+            IPAddress,
+            IPAddressClaim,
+            Machine,
+            MachineDeployment,
+            MachineDrainRule,
+            MachineHealthCheck,
+            MachinePool,
+            MachineSet
+        );
+        assert_eq!(written, stored, "{case}");
     });
 }
