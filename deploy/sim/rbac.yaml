@@ -15,6 +15,8 @@ rules:
   - {apiGroups: [cluster.x-k8s.io], resources: [machines], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [cluster.x-k8s.io], resources: [machines/status], verbs: [patch]}
   - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, patch]}
+  # Cooperative pools ask the limiter.
+  - {apiGroups: [drover.dev], resources: [grants], verbs: [acquire]}
   # As the kubelet, and on behalf of those who call a simulated cluster's endpoint.
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete]}

@@ -115,6 +115,37 @@ spec:
     )
 }
 
+/// A MachinePool, and a SimMachinePool with this spec and a SimConfig of the same name.
+/// The text ends within `spec.template.spec`, so lines indented by six spaces can be added.
+pub fn pool_yaml(cluster: &str, name: &str, replicas: u32, infrastructure: Value) -> String {
+    format!(
+        "
+apiVersion: infrastructure.sim.drover.dev/v1alpha1
+kind: SimMachinePool
+metadata: {{name: {name}}}
+spec: {infrastructure}
+---
+apiVersion: bootstrap.sim.drover.dev/v1alpha1
+kind: SimConfig
+metadata: {{name: {name}}}
+---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: MachinePool
+metadata: {{name: {name}}}
+spec:
+  clusterName: {cluster}
+  replicas: {replicas}
+  template:
+    spec:
+      clusterName: {cluster}
+      version: {VERSION}
+      bootstrap:
+        configRef: {{apiGroup: bootstrap.sim.drover.dev, kind: SimConfig, name: {name}}}
+      infrastructureRef: {{apiGroup: infrastructure.sim.drover.dev, kind: SimMachinePool, name: {name}}}
+"
+    )
+}
+
 /// One simulated Cluster.
 pub struct Fleet<'a> {
     pub ns: &'a Namespace,

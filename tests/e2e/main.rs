@@ -11,5 +11,6 @@ mod drain;
 mod inspect;
 mod machine;
 mod runtime;
+mod pools;
 mod simulator;
 mod v1beta1;

@@ -15,7 +15,8 @@ pub enum Service {
     Machine(drover_machine::Args),
     /// The MachineDeployment and MachineSet controllers
     Deployment(drover_deployment::Args),
-    // pool
+    /// The MachinePool controller
+    Pool(drover_pool::Args),
 
     // health
     /// The simulated provider, which creates no real servers
@@ -29,7 +30,7 @@ impl Service {
             Self::Limiter(args) => drover_limiter::run(args),
             Self::Machine(args) => drover_machine::run(args),
             Self::Deployment(args) => drover_deployment::run(args),
-            // pool
+            Self::Pool(args) => drover_pool::run(args),
 
             // health
             Self::Sim(args) => drover_sim::run(args),

@@ -1,1 +1,47 @@
 //! Internal to Drover: the MachinePool controller.
+//!
+//! It is two reconcilers, so that a pool's counts never wait for thousands of writes to its Nodes:
+//! `pool` keeps the MachinePool itself, and `members` its Machines and Nodes.
+
+mod caches;
+#[cfg(test)]
+mod examples;
+mod members;
+mod pool;
+mod versions;
+
+use caches::Caches;
+use drover_runtime::{
+    Pace, ServiceArgs,
+    gate::{Gate, GateArgs},
+    service,
+};
+use std::{process::ExitCode, time::Duration};
+
+/// A pass takes in all that changed since the last, so a burst costs writes by time, not by size.
+const PASS_INTERVAL: Duration = Duration::from_millis(500);
+
+/// Reconciles MachinePools, with their Machines and Nodes.
+#[derive(Debug, clap::Parser)]
+#[command(name = "drover-pool-controller", version)]
+pub struct Args {
+    #[command(flatten)]
+    service: ServiceArgs,
+
+    #[command(flatten)]
+    gate: GateArgs,
+
+    /// MachinePools to work on at once
+    #[arg(long, default_value_t = 50, value_name = "N")]
+    machinepool_concurrency: usize,
+}
+
+pub fn run(args: Args) -> ExitCode {
+    service::main("drover-pool-controller", args.service, async |service| {
+        let caches = Caches::start(&service);
+        let pace = Pace { concurrency: args.machinepool_concurrency, min_interval: PASS_INTERVAL };
+        pool::start(&service, &caches, Gate::start(&service, &args.gate), pace);
+        members::start(&service, &caches, pace);
+        Ok(())
+    })
+}

@@ -27,6 +27,18 @@ pub fn count(items: impl IntoIterator) -> i32 {
     i32::try_from(items.into_iter().count()).unwrap_or(i32::MAX)
 }
 
+/// How often each version occurs, the lowest first, within what a status can hold.
+pub fn count_versions<'a>(versions: impl Iterator<Item = &'a str>) -> Vec<VersionCount> {
+    let mut counts = BTreeMap::<&str, i32>::new();
+    for version in versions.filter(|version| (1..=256).contains(&version.len())) {
+        *counts.entry(version).or_default() += 1;
+    }
+    let mut counts: Vec<_> = counts.into_iter().collect();
+    counts.sort_by_cached_key(|(version, _)| crate::version::parse(version).ok());
+    counts.truncate(MOST_VERSIONS);
+    counts.into_iter().map(|(version, count)| VersionCount::new(version, count)).collect()
+}
+
 /// A Machine that is being deleted is never available, whatever its condition still says.
 pub fn is_available(machine: &Machine) -> bool {
     !machine.metadata.is_deleting() && is_true(&machine.status.conditions, AVAILABLE)
@@ -82,18 +94,14 @@ impl<'a> Group<'a> {
 
     /// By the kubelet's version, or the spec's until that is known. The lowest comes first.
     pub fn versions(self) -> Vec<VersionCount> {
-        let mut counts = BTreeMap::<&str, i32>::new();
-        for machine in self.0 {
+        count_versions(self.0.iter().filter_map(|machine| {
             let running = machine.status.node_info.as_ref().map(|info| &info.kubelet_version);
-            let known = running.into_iter().chain(&machine.spec.version);
-            if let Some(version) = known.into_iter().find(|it| (1..=256).contains(&it.len())) {
-                *counts.entry(version).or_default() += 1;
-            }
-        }
-        let mut counts: Vec<_> = counts.into_iter().collect();
-        counts.sort_by_cached_key(|(version, _)| crate::version::parse(version).ok());
-        counts.truncate(MOST_VERSIONS);
-        counts.into_iter().map(|(version, count)| VersionCount::new(version, count)).collect()
+            running
+                .into_iter()
+                .chain(&machine.spec.version)
+                .map(String::as_str)
+                .find(|it| !it.is_empty())
+        }))
     }
 
     /// The deprecated ready and available counts, which look only at the Node.

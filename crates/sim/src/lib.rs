@@ -13,18 +13,24 @@ mod flight;
 mod kubelet;
 mod machine;
 mod pod;
+mod pool;
 mod site;
 mod world;
 
 pub use flight::Flights;
 
-use drover_runtime::{ServiceArgs, service};
+use drover_runtime::{ServiceArgs, gate::GateArgs, service};
 use std::process::ExitCode;
 
-#[derive(Clone, Debug, clap::Args)]
+/// A simulated Cluster API provider. It creates no real servers.
+#[derive(Debug, clap::Parser)]
+#[command(name = "drover-sim-provider", version)]
 pub struct Args {
     #[command(flatten)]
     service: ServiceArgs,
+
+    #[command(flatten)]
+    limiter: GateArgs,
 }
 
 pub fn run(args: Args) -> ExitCode {
@@ -36,6 +42,7 @@ pub fn run(args: Args) -> ExitCode {
         machine::start(&service, &world, &world.legacy_servers);
         bootstrap::start(&service, &world);
         control_plane::start(&service, &world);
+        pool::start(&service, &world, args.limiter.replicas());
         Ok(())
     })
 }

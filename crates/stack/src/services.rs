@@ -54,7 +54,7 @@ pub const SERVICES: &[Service] = &[
     Service {
         name: "sim",
         listener: None,
-        calls_limiter: false,
+        calls_limiter: true,
         flags: &["--kube-api-qps=1000", "--kube-api-burst=2000"],
     },
 ];

@@ -33,7 +33,6 @@ spec:
                 nodeState: {type: string, enum: [Ready, NotReady, Unknown], default: Ready, description: What its Node reports.}
                 nodeStateAfterSeconds: {type: number, minimum: 0, description: How long its Node is Ready before nodeState applies.}
                 machines: {type: boolean, description: Makes a SimMachine for each instance so that the pool has Machines.}
-                cooperative: {type: boolean, description: Grows only by what the limiter grants.}
                 reportsNotReady: {type: boolean, description: Reports itself not ready while set.}
                 unlisted: {type: array, items: {type: string}, description: Instances to leave out of providerIDList although they run.}
                 providerIDList: {type: array, items: {type: string}, description: Set by the simulator.}
@@ -79,7 +78,6 @@ spec:
                         nodeState: {type: string, enum: [Ready, NotReady, Unknown], default: Ready}
                         nodeStateAfterSeconds: {type: number, minimum: 0}
                         machines: {type: boolean}
-                        cooperative: {type: boolean}
                         reportsNotReady: {type: boolean}
                         unlisted: {type: array, items: {type: string}}
                         settings: {type: object, x-kubernetes-preserve-unknown-fields: true}

@@ -9,9 +9,10 @@ use drover_api::{
 use drover_runtime::{
     MetaExt, Wake,
     conditions::{Conditions, Verdict, is_false, is_true},
+    group::count_versions,
 };
 use jiff::Timestamp;
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 /// What admission sets on a Machine that has none.
 const DEFAULT_NODE_DELETION_SECONDS: i32 = 10;
@@ -127,14 +128,8 @@ pub fn status(
     status.initialization.control_plane_initialized |= has_joined;
     let is_initialized = status.initialization.control_plane_initialized;
     if is_initialized {
-        let mut versions = BTreeMap::<_, i32>::new();
-        for version in machines.iter().filter_map(|machine| machine.spec.version.as_deref()) {
-            let order = semver::Version::parse(version.trim_start_matches('v')).ok();
-            *versions.entry((order, version)).or_default() += 1;
-        }
-        status.versions = (versions.into_iter())
-            .map(|((_, version), replicas)| drover_api::VersionCount::new(version, replicas))
-            .collect();
+        status.versions =
+            count_versions(machines.iter().filter_map(|it| it.spec.version.as_deref()));
         status.version = status.versions.first().map(|lowest| lowest.version.clone());
     }
     let mut conditions = Conditions::new(&mut status.conditions, plane.metadata.generation, now);

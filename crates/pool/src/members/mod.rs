@@ -1,0 +1,215 @@
+//! A pool's members: its Machines, and the Nodes that have none.
+
+mod machines;
+mod nodes;
+#[cfg(test)]
+mod tests;
+
+use crate::caches::{Caches, annotated_nodes};
+use anyhow::{Result, ensure};
+use drover_api::{Machine, MachinePool, field_managers};
+use drover_runtime::{
+    Error, Key, MetaExt, Pace, Queue, Reconciler, Service, Wake, Writes,
+    events::Events,
+    fan_out::{FannedOut, OnError, fan_out},
+    pause,
+    provider::{Referenced, claim::Claim},
+    workload::{Connection, NODES_BY_PROVIDER_ID, Node},
+};
+use jiff::Timestamp;
+use machines::Step;
+use parking_lot::Mutex;
+use serde_json::Value;
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+pub fn start(service: &Service, caches: &Caches, pace: Pace) {
+    let queue = Queue::new("machinepool-members", pace);
+    caches.wake(&queue);
+    let reconciler = MemberReconciler {
+        caches: caches.clone(),
+        events: service.events().clone(),
+        absences: Mutex::default(),
+    };
+    service.control(&queue, &caches.pools, reconciler);
+}
+
+struct MemberReconciler {
+    caches: Caches,
+    events: Events,
+    absences: Mutex<HashMap<Key, nodes::Absences>>,
+}
+
+enum NodeStep {
+    Patch(Arc<Node>, Value),
+    Delete(Arc<Node>),
+}
+
+impl Reconciler for MemberReconciler {
+    type Object = MachinePool;
+
+    async fn reconcile(&self, pool: Arc<MachinePool>, writes: &Writes) -> Result<Wake> {
+        let (caches, now, mut wake) = (&self.caches, Timestamp::now(), Wake::NEVER);
+        let cluster = caches.cluster(&pool, writes).await?;
+        if pause::verdict(cluster.as_deref(), &pool.metadata).is_true() {
+            self.forget(&pool.metadata.key());
+            return Ok(wake);
+        }
+        let infrastructure =
+            caches.claim(&pool, &pool.spec.template.spec.infrastructure_ref, writes).await;
+        wake.include(infrastructure.retry(now));
+        // The pool's status says what is wrong. Existing Machines are kept up meanwhile.
+        let servers = caches.servers_of(&pool, &infrastructure).await.unwrap_or_else(|_| {
+            wake.include(Wake::after(now, Referenced::RETRY_SECONDS));
+            None
+        });
+        let members = caches.machines_of(&pool);
+        let steps =
+            machines::plan(&pool, cluster.as_deref(), &members, &servers.unwrap_or_default(), now);
+        let jobs = steps.into_iter().map(|step| self.take_machine_step(&pool, step, writes));
+        let machine_outcome = fan_out(jobs.collect(), OnError::Continue).await;
+
+        let workload = cluster.map(|cluster| caches.workloads.get(&cluster));
+        let connection = workload.as_ref().and_then(|workload| workload.connection());
+        match connection.filter(|_| infrastructure.is_adopted()) {
+            Some(connection) => {
+                let steps =
+                    self.plan_nodes(&pool, &infrastructure, &members, connection, &mut wake);
+                writes.release_worker();
+                let jobs = steps
+                    .into_iter()
+                    .map(|step| self.take_node_step(&pool, step, connection, writes));
+                self.conclude(&pool, fan_out(jobs.collect(), OnError::Continue).await, &mut wake)?;
+            }
+            None => self.forget(&pool.metadata.key()),
+        }
+        self.conclude(&pool, machine_outcome, &mut wake)?;
+        Ok(wake)
+    }
+
+    fn forget(&self, key: &Key) {
+        self.absences.lock().remove(key);
+    }
+}
+
+impl MemberReconciler {
+    async fn take_machine_step(
+        &self,
+        pool: &MachinePool,
+        step: Step,
+        writes: &Writes,
+    ) -> Result<()> {
+        let machines = writes.to(&self.caches.machines);
+        match step {
+            Step::Create(machine) => {
+                // An apply would take over a namesake, and the cache holds only pools' Machines.
+                let (key, cache) = (machine.metadata.key(), &self.caches.machines);
+                let namesake: Option<Machine> =
+                    cache.client().get(cache.collection(), &key).await?;
+                ensure!(
+                    namesake.is_none_or(|it| it.metadata.is_controlled_by(&pool.metadata)),
+                    "cannot make a Machine for {} {}: one of that name exists and is not the pool's",
+                    machine.spec.infrastructure_ref.kind,
+                    key.name()
+                );
+                machines.apply(&key, field_managers::MACHINE_POOL, &machine).await?;
+            }
+            Step::Update(machine) => {
+                machines
+                    .apply(&machine.metadata.key(), field_managers::MACHINE_POOL, &machine)
+                    .await?;
+            }
+            Step::Report { machine, status, remediate } => {
+                let written = machines.status(&machine, &machine.status, &status).await?;
+                if remediate {
+                    machines.delete_unchanged(written.as_ref().unwrap_or(&machine)).await?;
+                    let name = machine.metadata.name();
+                    tracing::info!(machine = name, "deleted an unhealthy Machine");
+                    self.events.normal(
+                        pool,
+                        "Remediated",
+                        &format!("Deleted the unhealthy Machine {name}"),
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn plan_nodes(
+        &self,
+        pool: &MachinePool,
+        infrastructure: &Claim,
+        machines: &[Arc<Machine>],
+        connection: &Connection,
+        wake: &mut Wake,
+    ) -> Vec<NodeStep> {
+        let with_machine: HashSet<&str> =
+            machines.iter().filter_map(|machine| machine.spec.provider_id.as_deref()).collect();
+        let ids = || pool.spec.provider_id_list.iter().map(String::as_str);
+        let listed = ids().filter(|id| !with_machine.contains(id));
+        let listed = listed.flat_map(|id| connection.nodes.select(&NODES_BY_PROVIDER_ID, id));
+        let mut steps: Vec<_> = listed
+            .filter_map(|node| nodes::patch(pool, &node).map(|patch| NodeStep::Patch(node, patch)))
+            .collect();
+
+        // The pool's copy of the list may lag behind the provider's.
+        let reported =
+            infrastructure.found().and_then(|it| it.value("/spec/providerIDList")?.as_array());
+        let reported = reported.into_iter().flatten().filter_map(Value::as_str);
+        let claimed: HashSet<&str> =
+            ids().chain(reported).chain(with_machine.iter().copied()).collect();
+        let mut unlisted = annotated_nodes(&connection.nodes, pool);
+        unlisted.retain(|node| {
+            node.spec.provider_id.as_deref().is_some_and(|id| !claimed.contains(id))
+        });
+        let mut absences = self.absences.lock();
+        let absences = absences.entry(pool.metadata.key()).or_default();
+        let retired = nodes::retire(unlisted, absences, Timestamp::now(), wake);
+        steps.extend(retired.into_iter().map(NodeStep::Delete));
+        steps
+    }
+
+    async fn take_node_step(
+        &self,
+        pool: &MachinePool,
+        step: NodeStep,
+        connection: &Connection,
+        writes: &Writes,
+    ) -> Result<()> {
+        let nodes = writes.to(&connection.nodes);
+        match step {
+            NodeStep::Patch(node, patch) => drop(nodes.patch_unchanged(&node, patch).await?),
+            NodeStep::Delete(node) => {
+                nodes.delete_unchanged(&node).await?;
+                let name = node.metadata.name();
+                tracing::info!(node = name, "deleted a retired Node");
+                let message = format!("Deleted Node {name}, whose instance has left the pool");
+                self.events.normal(pool, "NodeRetired", &message);
+            }
+        }
+        Ok(())
+    }
+
+    /// A member that changed under a write is no failure: it only calls for another look.
+    fn conclude(
+        &self,
+        pool: &MachinePool,
+        outcome: FannedOut<anyhow::Error>,
+        wake: &mut Wake,
+    ) -> Result<()> {
+        if outcome.has_more {
+            wake.include(Wake::at(Timestamp::now()));
+        } else if !outcome.errors.is_empty() {
+            wake.include(Wake::after(Timestamp::now(), 1));
+        }
+        let is_stale = |error: &anyhow::Error| error.downcast_ref().is_some_and(Error::is_stale);
+        let Some(error) = outcome.errors.into_iter().find(|error| !is_stale(error)) else {
+            return Ok(());
+        };
+        self.events.warning(pool, "MemberFailed", &format!("{error:#}"));
+        Err(error)
+    }
+}

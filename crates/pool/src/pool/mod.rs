@@ -1,0 +1,171 @@
+//! The MachinePool itself: its providers' objects, its status and its deletion.
+
+mod census;
+mod deletion;
+mod plan;
+mod snapshot;
+mod status;
+#[cfg(test)]
+mod tests;
+
+use crate::caches::{Caches, annotated_nodes};
+use anyhow::{Context, Result};
+use deletion::Removal;
+use drover_api::{MachinePool, finalizers};
+use drover_runtime::{
+    Cache, Key, MetaExt, Object, Pace, Queue, Reconciler, Service, Wake, Writes,
+    fan_out::{FannedOut, OnError, fan_out},
+    gate::Gate,
+    provider::{Referenced, claim},
+    workload::{NODES_BY_PROVIDER_ID, Workload},
+};
+use jiff::Timestamp;
+use snapshot::{Nodes, Snapshot};
+use std::sync::Arc;
+
+pub fn start(service: &Service, caches: &Caches, gate: Gate, pace: Pace) {
+    let queue = Queue::new("machinepool", pace);
+    caches.wake(&queue);
+    gate.wake::<MachinePool>(&queue);
+    service.control(&queue, &caches.pools, PoolReconciler { caches: caches.clone(), gate });
+}
+
+struct PoolReconciler {
+    caches: Caches,
+    gate: Gate,
+}
+
+impl Reconciler for PoolReconciler {
+    type Object = MachinePool;
+
+    async fn reconcile(&self, pool: Arc<MachinePool>, writes: &Writes) -> Result<Wake> {
+        let (mut snapshot, workload) = self.observe(pool, writes).await?;
+        let pools = writes.to(&self.caches.pools);
+        if let Some(patch) = plan::patch(&snapshot) {
+            snapshot.pool = pools.patch_unchanged(&snapshot.pool, patch).await?.into();
+        }
+        // Both after the patch: it changes the list, and a grant is to be used at once.
+        snapshot.nodes = nodes(&snapshot.pool, &workload);
+        match snapshot.cluster_to_start_in() {
+            Some(cluster) => {
+                snapshot.admission = Some(self.gate.admit_pool(&snapshot.pool, cluster))
+            }
+            None => self.forget(&snapshot.pool.metadata.key()),
+        }
+
+        let (pool, now) = (&*snapshot.pool, Timestamp::now());
+        let mut plan = plan::plan(&snapshot, now);
+        claim::adopt(&self.caches.providers, writes, plan.adoptions).await?;
+        let written = pools.status(pool, &pool.status, &plan.status).await?;
+        if written.is_some() && plan.status.phase != pool.status.phase {
+            let phase = plan.status.phase.map(|phase| phase.as_str());
+            tracing::info!(phase, "MachinePool changed phase");
+        }
+        if let Some(removal) = plan.removal {
+            let pool = written.as_ref().unwrap_or(pool);
+            plan.wake.include(self.remove(removal, pool, &workload, writes).await?);
+        }
+        if snapshot.server_fault.is_some() {
+            plan.wake.include(Wake::after(now, Referenced::RETRY_SECONDS));
+        }
+        Ok(plan.wake)
+    }
+
+    fn forget(&self, key: &Key) {
+        self.gate.forget::<MachinePool>(key);
+    }
+}
+
+impl PoolReconciler {
+    async fn observe(
+        &self,
+        pool: Arc<MachinePool>,
+        writes: &Writes,
+    ) -> Result<(Snapshot, Workload)> {
+        let (caches, template) = (&self.caches, &pool.spec.template.spec);
+        let cluster = caches.cluster(&pool, writes).await?;
+        let infrastructure = caches.claim(&pool, &template.infrastructure_ref, writes).await;
+        let bootstrap = match &template.bootstrap.config_ref {
+            Some(reference) => Some(caches.claim(&pool, reference, writes).await),
+            None => None,
+        };
+        let workload = cluster.as_ref().map_or(Workload::Connecting, |it| caches.workloads.get(it));
+        let snapshot = Snapshot {
+            machines: caches.machines_of(&pool),
+            server_fault: caches.servers_of(&pool, &infrastructure).await.err(),
+            nodes: Nodes::Uninspected,
+            admission: None,
+            pool,
+            cluster,
+            infrastructure,
+            bootstrap,
+        };
+        Ok((snapshot, workload))
+    }
+
+    async fn remove(
+        &self,
+        removal: Removal,
+        pool: &MachinePool,
+        workload: &Workload,
+        writes: &Writes,
+    ) -> Result<Wake> {
+        let pools = writes.to(&self.caches.pools);
+        let outcome = match removal {
+            Removal::Provided(objects) => {
+                for object in &objects {
+                    claim::delete(&self.caches.providers, writes, object).await?;
+                }
+                return Ok(Wake::NEVER);
+            }
+            Removal::Machines(machines) => {
+                delete_all(&self.caches.machines, &machines, writes).await
+            }
+            Removal::Nodes { nodes, is_last_try } => {
+                let connection =
+                    workload.connection().context("Nodes were seen without a connection")?;
+                writes.release_worker();
+                let outcome = delete_all(&connection.nodes, &nodes, writes).await;
+                if let Some(error) = outcome.errors.first().filter(|_| is_last_try) {
+                    tracing::warn!(%error, "leaving Nodes behind, as nodeDeletionTimeoutSeconds is up");
+                    pools.remove_finalizer(pool, finalizers::MACHINE_POOL).await?;
+                    return Ok(Wake::NEVER);
+                }
+                outcome
+            }
+            Removal::Finalizer => {
+                pools.remove_finalizer(pool, finalizers::MACHINE_POOL).await?;
+                return Ok(Wake::NEVER);
+            }
+        };
+        // What is left over gets its turn in the pass that these deletions cause.
+        outcome.errors.into_iter().next().map_or(Ok(Wake::NEVER), |error| Err(error.into()))
+    }
+}
+
+async fn delete_all<T: Object>(
+    cache: &Cache<T>,
+    objects: &[Arc<T>],
+    writes: &Writes,
+) -> FannedOut<drover_runtime::Error> {
+    let writer = writes.to(cache);
+    fan_out(objects.iter().map(|object| writer.delete(object)).collect(), OnError::Continue).await
+}
+
+fn nodes(pool: &MachinePool, workload: &Workload) -> Nodes {
+    let nodes = match workload {
+        Workload::Connecting => return Nodes::Uninspected,
+        Workload::Down { since, cause } => {
+            return Nodes::Unreachable { since: *since, cause: cause.clone() };
+        }
+        Workload::Up(connection) => &connection.nodes,
+    };
+    // An instance that was made anew under its old ID may have left a Node behind.
+    let listed = pool.spec.provider_id_list.iter().filter_map(|id| {
+        let candidates = nodes.select(&NODES_BY_PROVIDER_ID, id).into_iter();
+        candidates.max_by_key(|node| node.metadata.created_at())
+    });
+    let annotated =
+        if pool.metadata.is_deleting() { annotated_nodes(nodes, pool) } else { Vec::new() };
+    Nodes::Known { listed: listed.collect(), annotated }
+}
