@@ -10,7 +10,7 @@ mod deployment;
 mod drain;
 mod inspect;
 mod machine;
-mod runtime;
 mod pools;
+mod runtime;
 mod simulator;
 mod v1beta1;

@@ -6,6 +6,7 @@ use futures::future::join_all;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
+use crate::drain::{protect, run_pod};
 use crate::fleet::{Fleet, pool_yaml};
 use crate::harness::{self, Namespace, Stack, condition, is_true, name};
 
@@ -20,11 +21,12 @@ async fn edit_template(ns: &Namespace, pool: &str, spec: Value) -> Value {
 /// Waits for these counts, in the current and the deprecated counters alike.
 async fn wait_for_counts(ns: &Namespace, pool: &str, ready: u32, available: u32) -> Value {
     let has_counts = |pool: &Value| {
-        [&pool["status"], &pool["status"]["deprecated"]["v1beta1"]]
-            .iter()
-            .all(|status| status["readyReplicas"] == ready && status["availableReplicas"] == available)
+        [&pool["status"], &pool["status"]["deprecated"]["v1beta1"]].iter().all(|status| {
+            status["readyReplicas"] == ready && status["availableReplicas"] == available
+        })
     };
-    ns.wait_for("MachinePool", pool, &format!("{ready} ready, {available} available"), has_counts).await
+    ns.wait_for("MachinePool", pool, &format!("{ready} ready, {available} available"), has_counts)
+        .await
 }
 
 async fn wait_for_upgrade(ns: &Namespace, pool: &str) -> Value {
@@ -79,7 +81,14 @@ async fn both_kinds_of_pool_count_availability_and_versions() {
         ns.wait_for("Cluster", "sim", &format!("{available} available workers"), has_totals).await;
     };
     for pool in POOLS {
-        create(ns, pool, 3, json!({"machines": pool == "machines"}), "      minReadySeconds: 300\n").await;
+        create(
+            ns,
+            pool,
+            3,
+            json!({"machines": pool == "machines"}),
+            "      minReadySeconds: 300\n",
+        )
+        .await;
     }
     workers(0, false).await;
 
@@ -92,19 +101,20 @@ async fn both_kinds_of_pool_count_availability_and_versions() {
         assert!(!is_true(&wait_for_counts(ns, pool, 2, 2).await, "MachinesReady"));
         let deadline = set_ready(ns, node, "True").await + SignedDuration::from_secs(3);
         wait_for_counts(ns, pool, 3, 3).await;
-        let lateness = Timestamp::now().duration_since(deadline);
-        println!("{pool}: seen available {lateness:#} after the deadline");
-        assert!(!lateness.is_negative());
+        assert!(Timestamp::now() >= deadline, "{pool} was available early");
     }))
     .await;
     workers(6, true).await;
 
     join_all(POOLS.map(async |pool| {
         // The provider is held still, so the first status of this generation is the one we see.
-        let hold = |value: Value| json!({"metadata": {"annotations": {"cluster.x-k8s.io/paused": value}}});
+        let hold =
+            |value: Value| json!({"metadata": {"annotations": {"cluster.x-k8s.io/paused": value}}});
         ns.patch("SimMachinePool", pool, hold(json!(""))).await;
-        let edited = edit_template(ns, pool, json!({"version": "v1.35.0", "minReadySeconds": null})).await;
-        let is_seen = |it: &Value| it["status"]["observedGeneration"] == edited["metadata"]["generation"];
+        let edited =
+            edit_template(ns, pool, json!({"version": "v1.35.0", "minReadySeconds": null})).await;
+        let is_seen =
+            |it: &Value| it["status"]["observedGeneration"] == edited["metadata"]["generation"];
         let seen = ns.wait_for("MachinePool", pool, "the new generation", is_seen).await;
         assert!(seen["status"]["upToDateReplicas"] == 0 && is_true(&seen, "RollingOut"));
         ns.patch("SimMachinePool", pool, hold(Value::Null)).await;
@@ -145,7 +155,8 @@ async fn a_node_is_deleted_only_when_its_instance_has_really_left() {
     wait_for_counts(ns, "p", 2, 2).await;
     let shrunk_at = Instant::now();
     ns.scale("MachinePool", "p", 2).await;
-    let kept = node_names(&wait_for_counts(ns, "p", 1, 1).await);
+    let lists_one = |pool: &Value| node_names(pool).len() == 1;
+    let kept = node_names(&ns.wait_for("MachinePool", "p", "one Node", lists_one).await);
     ns.wait_gone("Node", first.iter().find(|node| !kept.contains(node)).unwrap()).await;
     assert!(shrunk_at.elapsed().as_secs() >= 10, "a Node was deleted as soon as it was missed");
     ns.patch("SimMachinePool", "p", json!({"spec": {"unlisted": null}})).await;
@@ -160,22 +171,8 @@ async fn pool_machines_take_edits_while_draining_and_are_remediated() {
     create(ns, "p", 2, json!({"machines": true}), "    metadata: {labels: {tier: gold}}\n").await;
     let nodes = node_names(&wait_for_counts(ns, "p", 2, 2).await);
     let (victim, other) = (instance_of(&nodes[0]), instance_of(&nodes[1]));
-    ns.apply(&format!(
-        "
-apiVersion: v1
-kind: Pod
-metadata: {{name: web, labels: {{app: web}} }}
-spec: {{nodeName: {}, containers: [{{name: web, image: none}}]}}
----
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata: {{name: web}}
-spec: {{minAvailable: 1, selector: {{matchLabels: {{app: web}} }} }}
-",
-        nodes[0]
-    ))
-    .await;
-    ns.wait_for("Pod", "web", "Ready", |pod| is_true(pod, "Ready")).await;
+    run_pod(ns, "web", &nodes[0], json!({})).await;
+    protect(ns, "web").await;
 
     // What a health check writes.
     let verdict = ["HealthCheckSucceeded", "OwnerRemediated"].map(|type_| {
@@ -183,7 +180,9 @@ spec: {{minAvailable: 1, selector: {{matchLabels: {{app: web}} }} }}
         json!({"type": type_, "status": "False", "reason": "Test", "message": "", "lastTransitionTime": time})
     });
     ns.patch_status("Machine", victim, json!({"conditions": verdict})).await;
-    let is_blocked = |machine: &Value| condition(machine, "Deleting").to_string().contains("PodDisruptionBudget");
+    let is_blocked = |machine: &Value| {
+        condition(machine, "Deleting").to_string().contains("PodDisruptionBudget")
+    };
     ns.wait_for("Machine", victim, "a blocked drain", is_blocked).await;
     ns.wait_for("MachinePool", "p", "Remediating", |pool| is_true(pool, "Remediating")).await;
 
@@ -207,10 +206,10 @@ spec: {{minAvailable: 1, selector: {{matchLabels: {{app: web}} }} }}
 async fn limit_to(ns: &Namespace, in_flight: u32) {
     let spec = json!({"maxInFlight": in_flight, "controlPlaneReserve": 0, "selector": {"namespaces": [ns.name]}});
     let metadata = json!({"name": ns.name});
-    let limit =
-        json!({"apiVersion": "drover.dev/v1alpha1", "kind": "ProvisioningLimit", "metadata": metadata, "spec": spec});
+    let limit = json!({"apiVersion": "drover.dev/v1alpha1", "kind": "ProvisioningLimit", "metadata": metadata, "spec": spec});
     ns.apply_object(&limit).await;
-    let is_seen = |limit: &Value| limit["status"]["observedGeneration"] == limit["metadata"]["generation"];
+    let is_seen =
+        |limit: &Value| limit["status"]["observedGeneration"] == limit["metadata"]["generation"];
     ns.wait_for("ProvisioningLimit", &ns.name, "the limiter to see it", is_seen).await;
 }
 
@@ -251,8 +250,12 @@ async fn a_cooperating_provider_never_exceeds_the_limit() {
     limit_to(ns, 2).await;
     for (pool, machines) in [("bare", false), ("machines", true)] {
         let manifest = pool_yaml("sim", pool, 3, json!({"machines": machines, "joinSeconds": 0.3}));
-        let annotated = "MachinePool\nmetadata: {annotations: {drover.dev/pool-limiting: Cooperative}, ";
-        ns.apply(&manifest.replace("kind: MachinePool\nmetadata: {", &format!("kind: {annotated}"))).await;
+        let annotated =
+            "MachinePool\nmetadata: {annotations: {drover.dev/pool-limiting: Cooperative}, ";
+        ns.apply(
+            &manifest.replace("kind: MachinePool\nmetadata: {", &format!("kind: {annotated}")),
+        )
+        .await;
     }
     for pool in ["bare", "machines"] {
         wait_for_counts(ns, pool, 3, 3).await;
@@ -261,7 +264,8 @@ async fn a_cooperating_provider_never_exceeds_the_limit() {
 
     // The pools replace one instance each at a time, which with a stuck Machine would make three.
     fleet.machine("stuck", json!({"neverJoins": true})).await;
-    ns.wait_for("SimMachine", "stuck", "to start", |it| it["status"]["startedAt"].is_string()).await;
+    ns.wait_for("SimMachine", "stuck", "to start", |it| it["status"]["startedAt"].is_string())
+        .await;
     join_all(["bare", "machines"].map(async |pool| {
         edit_template(ns, pool, json!({"version": "v1.35.0"})).await;
         wait_for_upgrade(ns, pool).await;
@@ -280,7 +284,9 @@ async fn a_burst_of_2000_nodes_costs_writes_by_the_second_and_deadlines_survive_
     let began = Instant::now();
     create(ns, "p", 2000, json!({}), "      minReadySeconds: 3\n").await;
     // The Cluster is cheap to poll, unlike a pool of this size.
-    let has = |counter: &'static str, count: u32| move |it: &Value| it["status"]["workers"][counter] == count;
+    let has = |counter: &'static str, count: u32| {
+        move |it: &Value| it["status"]["workers"][counter] == count
+    };
     ns.wait_for("Cluster", "sim", "2000 available workers", has("availableReplicas", 2000)).await;
     let writes = ns.writes();
     let seconds = began.elapsed().as_secs() as usize + 1;

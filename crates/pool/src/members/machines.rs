@@ -137,7 +137,7 @@ fn report(
             "Cluster API made this Machine, and would not replace it; to have it replaced, {}",
             departures::how_to_accept(&pool.spec.cluster_name)
         );
-        conditions.set(OWNER_REMEDIATED, Verdict::no("RemediationDeferred").because(message));
+        conditions.set(OWNER_REMEDIATED, Verdict::no("DeletionHeld").because(message));
     }
     (remediate || status != machine.status).then(|| Step::Report {
         machine: machine.clone(),

@@ -78,7 +78,7 @@ fn an_inherited_machine_is_remediated_only_with_consent() {
     };
     let unhealthy = [("HealthCheckSucceeded", "False"), ("OwnerRemediated", "False")];
     let consent = || json!({"drover.dev/accept-departures": "true"});
-    assert_eq!(remediates(&unhealthy, json!({})), (false, Some("RemediationDeferred".into())));
+    assert_eq!(remediates(&unhealthy, json!({})), (false, Some("DeletionHeld".into())));
     assert_eq!(remediates(&unhealthy, consent()), (true, Some("MachineDeleting".into())));
     assert_eq!(remediates(&unhealthy[..1], consent()), (false, None));
     assert!(!remediates(&[("HealthCheckSucceeded", "True"), unhealthy[1]], consent()).0);
