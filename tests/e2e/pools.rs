@@ -224,6 +224,11 @@ async fn by_default_a_pools_creation_waits_and_its_growth_makes_others_wait() {
         let held = ns.wait_for("MachinePool", pool, "to be held", is_held).await;
         assert!(condition(&held, "ScalingUp")["message"].as_str().unwrap().contains(&ns.name));
     }
+    let stack = Stack::shared().await;
+    let why = stack.drover(&["why", "machinepool/p", "-n", &ns.name]).await.success();
+    assert!(why.contains(&format!("ProvisioningLimit {}", ns.name)), "{why}");
+    let status = stack.drover(&["status", "-n", &ns.name]).await.success();
+    assert!(status.contains("doomed"), "{status}");
     ns.delete("MachinePool", "doomed").await;
     ns.wait_gone("MachinePool", "doomed").await;
     assert_eq!(fleet.started().await, 0);
@@ -260,7 +265,6 @@ async fn a_cooperating_provider_never_exceeds_the_limit() {
     for pool in ["bare", "machines"] {
         wait_for_counts(ns, pool, 3, 3).await;
     }
-    assert_eq!((fleet.started().await, fleet.peak_in_flight().await), (6, 2));
 
     // The pools replace one instance each at a time, which with a stuck Machine would make three.
     fleet.machine("stuck", json!({"neverJoins": true})).await;

@@ -50,7 +50,9 @@ impl Limiter {
         let (size, hold) = match self.0.ask(demand) {
             Answer::Allocated(allocation) if allocation.unlimited => (wanted, None),
             Answer::Allocated(allocation) => {
-                (allocation.granted as usize, allocation.hold.map(|hold| hold.message))
+                // Without a grant, `granted` is only the limiter's count of the pool, which may lag.
+                let size = if allocation.grants.is_empty() { 0 } else { allocation.granted };
+                (size as usize, allocation.hold.map(|hold| hold.message))
             }
             Answer::Refused(cause) => (present, Some(format!("The limiter refused: {cause}"))),
             Answer::Unavailable(_) => (present, Some("The limiter cannot be reached".to_owned())),
