@@ -35,6 +35,10 @@ pub struct Args {
     #[arg(long, default_value_t = 50, value_name = "N")]
     machineset_concurrency: usize,
 
+    /// Clusters with a topology to work on at once
+    #[arg(long, default_value_t = 50, value_name = "N")]
+    clustertopology_concurrency: usize,
+
     /// The checks that must pass before a Machine is created or remediated; empty for none
     #[arg(long, default_value = "All", value_name = "CHECK,...")]
     machineset_preflight_checks: preflight::Checks,

@@ -13,6 +13,7 @@ mod error;
 pub mod events;
 pub mod fan_out;
 pub mod gate;
+pub mod go_number;
 pub mod group;
 mod key;
 pub mod managed_fields;
@@ -27,6 +28,7 @@ pub mod tls;
 pub mod version;
 pub mod workload;
 mod writes;
+pub mod yaml;
 
 pub use cache::{Cache, Change, Index, Object};
 pub use client::{Client, Collection};

@@ -103,6 +103,11 @@ impl<'a> Owned<'a> {
         is_exactly(&self.metadata.annotations, self.annotation_keys(), desired)
     }
 
+    /// The spec to apply in order to leave it as it is. `None` if the manager owns none of it.
+    pub fn spec(&self, current: &Value) -> Option<Value> {
+        serde_json::from_str(self.line(2)).ok().map(|owned| extract(current, &owned))
+    }
+
     /// Whether applying the spec `desired` would leave the spec `current` as it is. Defaults and
     /// other managers' fields in `current` make no difference.
     pub fn has_spec(&self, current: &Value, desired: &Value) -> bool {
@@ -150,6 +155,24 @@ fn is_applied(current: &Value, desired: &Value, owned: &Value) -> bool {
                 })
         }
         _ => current == desired,
+    }
+}
+
+fn extract(current: &Value, owned: &Value) -> Value {
+    let members = || owned.as_object().into_iter().flatten().filter(|(name, _)| *name != ".");
+    match current {
+        _ if owned.as_object().is_some_and(Map::is_empty) => current.clone(),
+        Value::Array(items) => {
+            let fields_of =
+                |item| members().find(|(selector, _)| find_item(current, selector) == Some(item));
+            items.iter().filter_map(|item| Some(extract(item, fields_of(item)?.1))).collect()
+        }
+        _ => members()
+            .filter_map(|(name, owned)| {
+                let name = name.strip_prefix("f:")?;
+                Some((name, extract(current.get(name)?, owned)))
+            })
+            .collect(),
     }
 }
 

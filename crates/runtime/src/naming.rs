@@ -24,6 +24,14 @@ pub fn suffix_for(number: u64) -> String {
     digits.take(SUFFIX_LENGTH).map(|rest| char::from(ALPHABET[(rest % base) as usize])).collect()
 }
 
+/// Five characters that look random, but are the same for the same `seed`. A creation that is
+/// repeated after a crash then meets its own object.
+pub fn seeded_suffix(seed: &str) -> String {
+    let digest = ring::digest::digest(&ring::digest::SHA256, seed.as_bytes());
+    let letter = |byte: &u8| char::from(ALPHABET[usize::from(*byte) % ALPHABET.len()]);
+    digest.as_ref().iter().take(SUFFIX_LENGTH).map(letter).collect()
+}
+
 /// `prefix`, cut to 58 characters, followed by `random`.
 pub fn with_suffix(prefix: &str, random: &str) -> String {
     prefix.chars().take(MAX_NAME - SUFFIX_LENGTH).chain(random.chars()).collect()

@@ -1,6 +1,7 @@
 //! What each kind defaults and refuses.
 
 mod cluster;
+mod cluster_class;
 mod drain_rule;
 mod groups;
 mod health_check;
@@ -9,6 +10,7 @@ mod machine;
 mod resource_set;
 #[cfg(test)]
 mod tests;
+mod topology;
 
 use drover_api::*;
 use drover_runtime::Client;
@@ -33,7 +35,8 @@ pub async fn review(stage: Stage, request: &Request, client: &Client) -> Admissi
         MachinePool,
         MachineHealthCheck,
         MachineDrainRule,
-        Cluster
+        Cluster,
+        ClusterClass
     );
     dispatch!(IPAddress, IPAddressClaim, ClusterResourceSet, ClusterResourceSetBinding);
     AdmissionResponse::from(request).deny(format!(

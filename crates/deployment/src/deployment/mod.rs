@@ -60,6 +60,11 @@ impl Snapshot {
         desired > 0 && is_active && sets.any(|set| sets::sized_for(set) > Some(desired))
     }
 
+    /// The set whose Machines need no replacing at `now`, if there is one.
+    pub fn current_set(&self, now: Timestamp) -> Option<&OwnedSet> {
+        Revisions::new(self, now, &mut Wake::default()).current
+    }
+
     fn adoptable(&self) -> impl Iterator<Item = &Arc<MachineSet>> {
         let selector = Selector::new(&self.deployment.spec.selector);
         let is_open = !self.deployment.metadata.is_deleting();

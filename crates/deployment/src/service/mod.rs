@@ -60,4 +60,13 @@ pub(crate) fn start(service: &Service, args: &Args) {
     let deployments = Deployments(Passes::new(&context, &context.deployments));
     service.control(&queues.deployments, &context.deployments, deployments);
     service.control(&queues.sets, &context.sets, Sets(Passes::new(&context, &context.sets)));
+    let shared = drover_topology::Shared {
+        clusters: context.clusters.clone(),
+        deployments: context.deployments.clone(),
+        sets: context.sets.clone(),
+        machines: context.machines.clone(),
+        providers: context.providers.clone(),
+        gate: context.gate.clone(),
+    };
+    drover_topology::start(service, shared, args.clustertopology_concurrency);
 }

@@ -4,14 +4,40 @@ use std::net::IpAddr;
 
 use drover_api::Cluster;
 use drover_api::annotations::{ACCEPT_DEPARTURES, ROLLOUT_CONCURRENCY};
-use drover_runtime::MetaExt;
+use drover_runtime::{Client, MetaExt};
 
-use crate::checks::metadata;
+use super::topology;
+use crate::checks::{machine, metadata};
 use crate::findings::Findings;
 use crate::review::Rules;
 
 impl Rules for Cluster {
+    fn apply_defaults(&mut self, _old: Option<&Self>, _findings: &mut Findings) {
+        if let Some(topology) = &mut self.spec.topology {
+            machine::default_version(&mut topology.version);
+        }
+    }
+
+    async fn default_from_others(
+        &mut self,
+        old: Option<&Self>,
+        client: &Client,
+        findings: &mut Findings,
+    ) {
+        topology::default_variables(self, old, client, findings).await;
+    }
+
+    async fn validate_against_others(
+        &self,
+        old: Option<&Self>,
+        client: &Client,
+        findings: &mut Findings,
+    ) {
+        topology::validate_against_class(self, old, client, findings).await;
+    }
+
     fn validate(&self, findings: &mut Findings) {
+        topology::validate(self, findings);
         findings.check("metadata.name", metadata::label_value(self.metadata.name()));
         metadata::annotation(&self.metadata, ROLLOUT_CONCURRENCY, findings, |text| {
             metadata::whole_number(text, 1)
@@ -41,6 +67,7 @@ impl Rules for Cluster {
     }
 
     fn validate_change(&self, old: &Self, findings: &mut Findings) {
+        topology::validate_change(self, old, findings);
         for ((field, is_set), (_, was_set)) in parts(self).into_iter().zip(parts(old)) {
             if was_set && !is_set {
                 findings.refuse(field, "cannot be removed");

@@ -1,0 +1,104 @@
+//! Carries out one step of a plan.
+
+use super::World;
+use crate::{
+    difference::{Difference, Differences},
+    plan::Action,
+};
+use anyhow::bail;
+use drover_api::{Cluster, annotations::TOPOLOGY_UPGRADE_STEP, field_managers::TOPOLOGY, labels};
+use drover_runtime::{Key, MetaExt, Writes};
+use serde_json::{Value, json};
+use std::sync::Arc;
+
+pub async fn carry_out(
+    world: &World,
+    cluster: &mut Arc<Cluster>,
+    action: Action,
+    differences: &mut Differences,
+    writes: &Writes,
+) -> anyhow::Result<()> {
+    let (reason, message) = match action {
+        Action::Link(link) => {
+            let writer = writes.to(&world.shared.clusters);
+            *cluster = writer.apply(&cluster.metadata.key(), TOPOLOGY, &link).await?.into();
+            // An apply removes only what it has set itself.
+            let is_left = cluster.metadata.annotation(TOPOLOGY_UPGRADE_STEP).is_some();
+            if is_left && link["metadata"]["annotations"].get(TOPOLOGY_UPGRADE_STEP).is_none() {
+                *cluster = writer
+                    .patch(
+                        cluster,
+                        json!({"metadata": {"annotations": {TOPOLOGY_UPGRADE_STEP: null}}}),
+                    )
+                    .await?
+                    .into();
+            }
+            return Ok(());
+        }
+        Action::Create { desired, replaces } => {
+            let described = store(world, cluster, desired, None, differences, writes).await?;
+            let instead = replaces
+                .map(|old| format!(" in place of {}", old.metadata().name()))
+                .unwrap_or_default();
+            ("TopologyCreate", format!("Created {described}{instead}"))
+        }
+        Action::Update { current, desired } => {
+            let described =
+                store(world, cluster, desired, Some(current.metadata().uid()), differences, writes)
+                    .await?;
+            ("TopologyUpdate", format!("Updated {described}"))
+        }
+        Action::Delete(object) => {
+            writes
+                .to(&world.kind(object.api_version(), object.kind())?.cache)
+                .delete(&object.object)
+                .await?;
+            ("TopologyDelete", format!("Deleted {} {}", object.kind(), object.metadata().name()))
+        }
+    };
+    tracing::info!("{message}");
+    world.service.events().normal(&**cluster, reason, &message);
+    Ok(())
+}
+
+async fn store(
+    world: &World,
+    cluster: &Cluster,
+    desired: Value,
+    uid: Option<&str>,
+    differences: &mut Differences,
+    writes: &Writes,
+) -> anyhow::Result<String> {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let (kind_name, name) = (text(&desired["kind"]), text(&desired["metadata"]["name"]));
+    let (kind, key) = (
+        world.kind(&text(&desired["apiVersion"]), &kind_name)?,
+        Key::new(cluster.metadata.namespace(), &name),
+    );
+    let mut body = desired.clone();
+    match uid {
+        Some(uid) => body["metadata"]["uid"] = uid.into(),
+        // An apply would take over a namesake. One of ours is from a pass that did not finish.
+        None => {
+            let namesake: Option<kube::core::DynamicObject> =
+                world.service.client().get(kind.cache.collection(), &key).await?;
+            let marks = [
+                labels::CLUSTER_NAME,
+                labels::TOPOLOGY_OWNED,
+                labels::TOPOLOGY_DEPLOYMENT_NAME,
+                labels::TOPOLOGY_POOL_NAME,
+            ];
+            if let Some(other) = namesake.map(|object| object.metadata)
+                && (other.is_deleting()
+                    || marks.iter().any(|mark| {
+                        other.label(mark) != desired["metadata"]["labels"][mark].as_str()
+                    }))
+            {
+                bail!("cannot create {kind_name} {name}: another object has that name");
+            }
+        }
+    }
+    let stored = writes.to(&kind.cache).apply(&key, TOPOLOGY, &body).await?;
+    differences.record(&kind.wrap(stored.into()), &desired, Difference::None);
+    Ok(format!("{kind_name} {name}"))
+}

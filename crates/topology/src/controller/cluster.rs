@@ -1,0 +1,238 @@
+//! One pass over a Cluster with a topology.
+
+use super::{Cached, World, activity, apply, cleanup, stepping};
+use crate::{
+    class::{NEEDS_EXTENSIONS, class_key, extension_fields},
+    difference::Differences,
+    observe::observe,
+    plan::{self, Pace, Plan},
+    upgrade::Steps,
+    variables,
+};
+use anyhow::{Context, bail};
+use drover_api::{
+    Cluster, ClusterClass, MachinePool, Topology, UpgradeStep,
+    conditions::{TOPOLOGY_RECONCILED, VARIABLES_READY},
+};
+use drover_runtime::{
+    Change, Error, Key, MetaExt, Reconciler, Wake, Writes,
+    conditions::{
+        self, Conditions, Verdict,
+        legacy::{LegacyConditions, Severity},
+    },
+    pause,
+};
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use serde_json::json;
+use std::{collections::HashMap, sync::Arc};
+
+pub struct Topologies {
+    world: Arc<World>,
+    memories: Mutex<HashMap<Key, Memory>>,
+}
+
+#[derive(Default)]
+struct Memory {
+    differences: Differences,
+    /// The pools that wait in the limiter's queue.
+    growing: Vec<Key>,
+}
+
+struct Outcome {
+    verdict: Verdict,
+    /// `None` leaves the plan in the status as it is.
+    upgrade: Option<Steps>,
+    wake: Wake,
+}
+
+impl From<Verdict> for Outcome {
+    fn from(verdict: Verdict) -> Self {
+        Self { verdict, upgrade: None, wake: Wake::NEVER }
+    }
+}
+
+impl Reconciler for Topologies {
+    type Object = Cluster;
+
+    async fn reconcile(&self, mut cluster: Arc<Cluster>, writes: &Writes) -> anyhow::Result<Wake> {
+        let Some(topology) = cluster.spec.topology.clone() else { return Ok(Wake::NEVER) };
+        let key = cluster.metadata.key();
+        let mut memory = self.memories.lock().remove(&key).unwrap_or_default();
+        let were_growing = std::mem::take(&mut memory.growing);
+        let result = self.pass(&mut cluster, topology, &mut memory, writes).await;
+        self.leave_queue(were_growing.iter().filter(|pool| !memory.growing.contains(pool)));
+        self.memories.lock().insert(key, memory);
+        match result {
+            Ok(outcome) => self.report(&cluster, outcome, writes).await,
+            Err(error) if error.downcast_ref().is_some_and(Error::is_stale) => Err(error),
+            Err(error) => {
+                let verdict = Verdict::no("ReconcileFailed").because(format!("{error:#}"));
+                self.report(&cluster, verdict.into(), writes).await.and(Err(error))
+            }
+        }
+    }
+
+    /// Most changes of a Cluster are of counters that a topology does not read.
+    fn needs_pass(change: &Change<Cluster>) -> bool {
+        change.affects(|Cluster { metadata, spec, status, .. }| {
+            let reported = (
+                conditions::find(&status.conditions, TOPOLOGY_RECONCILED),
+                &status.control_plane.upgrade_plan,
+                &status.workers.upgrade_plan,
+            );
+            (
+                spec,
+                &metadata.uid,
+                &metadata.labels,
+                &metadata.annotations,
+                metadata.is_deleting(),
+                reported,
+            )
+        })
+    }
+
+    fn forget(&self, key: &Key) {
+        let memory = self.memories.lock().remove(key);
+        self.leave_queue(memory.iter().flat_map(|memory| &memory.growing));
+    }
+}
+
+impl Topologies {
+    pub fn new(world: Arc<World>) -> Self {
+        Self { world, memories: Mutex::default() }
+    }
+
+    fn leave_queue<'a>(&self, pools: impl Iterator<Item = &'a Key>) {
+        pools.for_each(|pool| self.world.shared.gate.forget::<MachinePool>(pool));
+    }
+
+    /// Keeps `cluster` at its latest version, for the status write that follows.
+    async fn pass(
+        &self,
+        cluster: &mut Arc<Cluster>,
+        mut topology: Topology,
+        memory: &mut Memory,
+        writes: &Writes,
+    ) -> anyhow::Result<Outcome> {
+        let (world, now) = (&*self.world, Timestamp::now());
+        let class = match self.usable_class(cluster).await? {
+            Ok(class) => class,
+            Err(verdict) => return Ok(verdict.into()),
+        };
+        // Stored, so that a later change of a default does not reach this Cluster.
+        variables::apply_defaults(&mut topology, &class);
+        if cluster.spec.topology.as_ref() != Some(&topology) {
+            let patch = json!({"spec": {"topology": drover_runtime::merge::diff(&cluster.spec.topology, &Some(topology.clone()))}});
+            *cluster =
+                writes.to(&world.shared.clusters).patch_unchanged(cluster, patch).await?.into();
+        }
+        let problems: Vec<_> =
+            variables::check(&topology, None, &class).iter().map(ToString::to_string).collect();
+        if !problems.is_empty() {
+            bail!("{}", problems.join("; "));
+        }
+        let source = Cached { providers: &world.shared.providers, writes };
+        let mut snapshot = observe(
+            &source,
+            cluster.clone(),
+            topology,
+            class,
+            world.generated_for(&cluster.metadata.key()),
+        )
+        .await?;
+        activity::assess(world, &mut snapshot, now);
+        memory.growing = snapshot
+            .groups
+            .iter()
+            .filter(|group| group.growth.is_some())
+            .map(|group| group.object.key())
+            .collect();
+        memory.differences.begin_pass();
+        let Plan { steps, verdict, upgrade, wake } = plan::settle(
+            &snapshot,
+            &mut memory.differences,
+            Pace::Stepwise,
+            now,
+            world.service.client(),
+        )
+        .await?;
+        let is_settled = steps.is_empty();
+        for step in steps {
+            apply::carry_out(world, cluster, step.action, &mut memory.differences, writes).await?;
+        }
+        if is_settled {
+            for group in &snapshot.groups {
+                stepping::report(world, group, writes).await?;
+            }
+            cleanup::sweep(world, &snapshot, writes).await?;
+        }
+        Ok(Outcome { verdict, upgrade: Some(upgrade), wake })
+    }
+
+    /// The Cluster's class, or the condition that says why nothing is to be done.
+    async fn usable_class(
+        &self,
+        cluster: &Cluster,
+    ) -> anyhow::Result<Result<Arc<ClusterClass>, Verdict>> {
+        let paused = pause::verdict(Some(cluster), &cluster.metadata);
+        if paused.is_true() {
+            return Ok(Err(Verdict::no("Paused").because(paused.message)));
+        }
+        if cluster.metadata.is_deleting() {
+            return Ok(Err(Verdict::no("Deleting").because("The Cluster is being deleted")));
+        }
+        let key = class_key(cluster).context("the Cluster has no topology")?;
+        let class = self
+            .world
+            .classes
+            .get(&key)?
+            .with_context(|| format!("ClusterClass {key} does not exist"))?;
+        let unsupported = |cause: String| {
+            Ok(Err(Verdict::no("RuntimeSDKNotSupported")
+                .because(format!("{cause}; the topology is left as it is"))))
+        };
+        if let Some(field) = extension_fields(&class).first() {
+            return unsupported(format!("{field} of ClusterClass {key} {NEEDS_EXTENSIONS}"));
+        }
+        if let Some(name) = self.world.extensions.covering(cluster.metadata.namespace()).await? {
+            return unsupported(format!(
+                "ExtensionConfig {name} has Runtime SDK hooks for this Cluster, which Drover does not call"
+            ));
+        }
+        if class.status.observed_generation != class.metadata.generation
+            || !conditions::is_true(&class.status.conditions, VARIABLES_READY)
+        {
+            let message =
+                format!("Waiting for ClusterClass {key} to be reconciled; see its conditions");
+            return Ok(Err(Verdict::no("ClusterClassNotReconciled").because(message)));
+        }
+        Ok(Ok(class))
+    }
+
+    async fn report(
+        &self,
+        cluster: &Cluster,
+        Outcome { verdict, upgrade, wake }: Outcome,
+        writes: &Writes,
+    ) -> anyhow::Result<Wake> {
+        let (mut status, now) = (cluster.status.clone(), Timestamp::now());
+        let severity =
+            if verdict.reason == "ReconcileFailed" { Severity::Error } else { Severity::Info };
+        LegacyConditions::new(&mut status.deprecated.v1beta1.conditions, now).set(
+            TOPOLOGY_RECONCILED,
+            &verdict,
+            severity,
+        );
+        Conditions::new(&mut status.conditions, cluster.metadata.generation, now)
+            .set(TOPOLOGY_RECONCILED, verdict);
+        if let Some(Steps { control_plane, workers }) = upgrade {
+            status.control_plane.upgrade_plan =
+                control_plane.into_iter().take(32).map(UpgradeStep::new).collect();
+            status.workers.upgrade_plan =
+                workers.into_iter().take(32).map(UpgradeStep::new).collect();
+        }
+        writes.to(&self.world.shared.clusters).status(cluster, &cluster.status, &status).await?;
+        Ok(wake)
+    }
+}

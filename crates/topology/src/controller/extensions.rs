@@ -1,0 +1,100 @@
+//! Runtime SDK hooks that Cluster API would call. Drover does not, so it must not act past them.
+
+use crate::difference::collection;
+use drover_api::Cluster;
+use drover_runtime::{
+    Cache, Client, Collection, Key, MetaExt, Queue, Service, cache::drop_managed_fields,
+};
+use k8s_openapi::{
+    api::core::v1::Namespace,
+    apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
+    apimachinery::pkg::apis::meta::v1::LabelSelector,
+};
+use kube::core::{DynamicObject, PartialObjectMeta, Selector, SelectorExt};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use std::{collections::BTreeMap, sync::Arc};
+
+const GROUP: &str = "runtime.cluster.x-k8s.io";
+/// Called only for a class that names them.
+const CALLED_BY_NAME: [&str; 4] =
+    ["DiscoverVariables", "GeneratePatches", "GenerateUpgradePlan", "ValidateTopology"];
+
+#[derive(Clone)]
+struct Watches {
+    configs: Cache<DynamicObject>,
+    namespaces: Cache<PartialObjectMeta<Namespace>>,
+}
+
+/// Watches ExtensionConfigs for as long as their CRD is installed.
+pub struct Extensions(Arc<Mutex<Option<Watches>>>);
+
+impl Extensions {
+    pub fn start(service: &Service, queue: &Queue, clusters: &Cache<Cluster>) -> Self {
+        let definition = Collection::of::<CustomResourceDefinition>()
+            .fields(format!("metadata.name=extensionconfigs.{GROUP}"));
+        let definitions =
+            service.watch_collection::<CustomResourceDefinition>(definition, drop_managed_fields);
+        let (queue, clusters) = (queue.clone(), clusters.clone());
+        let wake =
+            move || queue.wake_all(clusters.all().iter().map(|cluster| cluster.metadata.key()));
+        let watches = Arc::<Mutex<Option<Watches>>>::default();
+        let (slot, client) = (watches.clone(), service.client().clone());
+        definitions.subscribe(move |change| {
+            let stored = change.new.and_then(|definition| {
+                definition.spec.versions.iter().find(|version| version.storage)
+            });
+            *slot.lock() =
+                stored.map(|version| Watches::start(&client, &version.name, wake.clone()));
+            wake();
+        });
+        Self(watches)
+    }
+
+    /// The name of an ExtensionConfig whose hooks apply to the Clusters in a namespace.
+    pub async fn covering(&self, namespace: &str) -> anyhow::Result<Option<String>> {
+        let Some(Watches { configs, namespaces }) = self.0.lock().clone() else { return Ok(None) };
+        tokio::select! {
+            biased;
+            _ = async { tokio::join!(configs.synced(), namespaces.synced()) } => {}
+            cause = configs.failed() => anyhow::bail!(cause),
+            cause = namespaces.failed() => anyhow::bail!(cause),
+        }
+        let labels = namespaces
+            .get(&Key::cluster_scoped(namespace))?
+            .and_then(|it| it.metadata.labels.clone());
+        let covering = configs.all().into_iter().find(|config| covers(config, labels.as_ref()));
+        Ok(covering.map(|config| config.metadata.name().to_owned()))
+    }
+}
+
+impl Watches {
+    fn start(client: &Client, version: &str, wake: impl Fn() + Clone + Send + 'static) -> Self {
+        let configs = Cache::start(
+            client,
+            collection(&format!("{GROUP}/{version}"), "ExtensionConfig"),
+            drop_managed_fields,
+        );
+        let namespaces = Cache::start(
+            client,
+            Collection::of::<PartialObjectMeta<Namespace>>(),
+            drop_managed_fields,
+        );
+        let also_wake = wake.clone();
+        configs.subscribe(move |_| wake());
+        namespaces.subscribe(move |_| also_wake());
+        Self { configs, namespaces }
+    }
+}
+
+/// On doubt it does: before its handlers are discovered, or while the namespace is unknown.
+fn covers(config: &DynamicObject, namespace_labels: Option<&BTreeMap<String, String>>) -> bool {
+    let is_hook = |handler: &serde_json::Value| {
+        !CALLED_BY_NAME.iter().any(|name| handler["requestHook"]["hook"] == *name)
+    };
+    let selector = LabelSelector::deserialize(&config.data["spec"]["namespaceSelector"])
+        .ok()
+        .and_then(|it| Selector::try_from(it).ok());
+    config.data["status"]["handlers"].as_array().is_none_or(|handlers| handlers.iter().any(is_hook))
+        && selector.zip(namespace_labels).is_none_or(|(selector, labels)| selector.matches(labels))
+}

@@ -1,0 +1,143 @@
+//! What a topology's objects would become, by the controller's planner and dry runs.
+
+pub use crate::{
+    difference::collection,
+    observe::Source,
+    plan::{Owner, is_in_place_for_control_plane},
+    upgrade::Steps,
+};
+
+use crate::{
+    class::template_uses,
+    difference::{self, Differences},
+    observe::observe,
+    plan::{self, Action, Pace, Step},
+};
+use anyhow::Context;
+use drover_api::{Cluster, ClusterClass, TemplateRef};
+use drover_runtime::{Client, MetaExt, provider::ProviderObject};
+use jiff::Timestamp;
+use serde_json::Value;
+use std::sync::Arc;
+
+pub struct Preview {
+    pub changes: Vec<OwnerChange>,
+    pub upgrade: Steps,
+    /// What would still wait at the end, as lines of the TopologyReconciled condition.
+    pub waits: String,
+}
+
+/// The infrastructure cluster, the control plane or a group, and what belongs to it.
+pub struct OwnerChange {
+    pub owner: Owner,
+    /// Its sides are equal where only parts change.
+    pub object: Change,
+    /// Templates, a pool's providers' objects, and health checks.
+    pub parts: Vec<Change>,
+}
+
+/// One object's `metadata` and `spec`. For a rotation the sides are the old copy and the new one.
+#[derive(Default)]
+pub struct Change {
+    pub kind: String,
+    /// The present object's, if there is one.
+    pub name: String,
+    pub before: Option<Value>,
+    pub after: Option<Value>,
+}
+
+pub fn template_references(class: &ClusterClass) -> impl Iterator<Item = &TemplateRef> {
+    template_uses(class).into_iter().map(|used| used.reference)
+}
+
+/// Where a Cluster ends up, after every step of an upgrade. Its variables must be defaulted.
+/// `generated` holds its deployments, pools and health checks that carry the owned label.
+pub async fn preview(
+    client: &Client,
+    source: &impl Source,
+    cluster: Arc<Cluster>,
+    class: Arc<ClusterClass>,
+    generated: Vec<ProviderObject>,
+) -> anyhow::Result<Preview> {
+    let topology = cluster.spec.topology.clone().context("the Cluster has no topology")?;
+    let snapshot = observe(source, cluster, topology, class, generated).await?;
+    let plan =
+        plan::settle(&snapshot, &mut Differences::default(), Pace::Final, Timestamp::now(), client)
+            .await?;
+    let mut changes: Vec<OwnerChange> = Vec::new();
+    for Step { owner, action } in plan.steps {
+        let Some(change) = try_action(client, action).await? else { continue };
+        if changes.last().is_none_or(|last| last.owner != owner) {
+            let present = match &owner {
+                Owner::Infrastructure => snapshot.infrastructure.as_ref(),
+                Owner::ControlPlane => snapshot.control_plane.as_ref(),
+                Owner::Group(kind, name) => snapshot
+                    .groups
+                    .iter()
+                    .find(|it| (&it.kind, &it.name) == (kind, name))
+                    .map(|it| &it.object),
+            };
+            changes.push(OwnerChange {
+                owner,
+                object: present.map(unchanged).unwrap_or_default(),
+                parts: Vec::new(),
+            });
+        }
+        let Some(OwnerChange { owner, object, parts }) = changes.last_mut() else { continue };
+        let is_part = match owner {
+            Owner::Group(kind, _) => change.kind != kind.name(),
+            _ => change.kind == "MachineHealthCheck" || change.kind.ends_with("Template"),
+        };
+        if is_part { parts.push(change) } else { *object = change }
+    }
+    let waits = if snapshot.control_plane.is_some() { plan.verdict.message } else { String::new() };
+    Ok(Preview { changes, upgrade: plan.upgrade, waits })
+}
+
+fn unchanged(object: &ProviderObject) -> Change {
+    let content = Some(difference::content(&object.object));
+    Change {
+        kind: object.kind().into(),
+        name: object.metadata().name().into(),
+        before: content.clone(),
+        after: content,
+    }
+}
+
+async fn try_action(client: &Client, action: Action) -> anyhow::Result<Option<Change>> {
+    Ok(Some(match action {
+        Action::Link(_) => return Ok(None),
+        Action::Delete(current) => Change { after: None, ..unchanged(&current) },
+        Action::Update { current, desired }
+        | Action::Create { desired, replaces: Some(current) }
+            if desired["kind"] == current.kind() =>
+        {
+            let (before, after) = try_change(client, &current, desired).await?;
+            Change { before: Some(before), after: Some(after), ..unchanged(&current) }
+        }
+        Action::Update { desired, .. } | Action::Create { desired, .. } => {
+            let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+            Change {
+                kind: text(&desired["kind"]),
+                name: text(&desired["metadata"]["name"]),
+                before: None,
+                after: Some(desired),
+            }
+        }
+    }))
+}
+
+/// A control plane may refuse to go to the final version at once, so that is left out of the dry run.
+async fn try_change(
+    client: &Client,
+    current: &ProviderObject,
+    mut desired: Value,
+) -> anyhow::Result<(Value, Value)> {
+    let versions = desired.pointer_mut("/spec/version").zip(current.value("/spec/version"));
+    let version = versions.map(|(wanted, present)| std::mem::replace(wanted, present.clone()));
+    let (before, mut after) = difference::outcomes(client, current, &desired).await?;
+    if let Some(version) = version {
+        after["spec"]["version"] = version;
+    }
+    Ok((before, after))
+}
