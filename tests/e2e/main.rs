@@ -13,4 +13,5 @@ mod machine;
 mod pools;
 mod runtime;
 mod simulator;
+mod topology;
 mod v1beta1;

@@ -203,7 +203,7 @@ async fn pool_machines_take_edits_while_draining_and_are_remediated() {
     assert_eq!(ns.list("Machine").await.len(), 2);
 }
 
-async fn limit_to(ns: &Namespace, in_flight: u32) {
+pub async fn limit_to(ns: &Namespace, in_flight: u32) {
     let spec = json!({"maxInFlight": in_flight, "controlPlaneReserve": 0, "selector": {"namespaces": [ns.name]}});
     let metadata = json!({"name": ns.name});
     let limit = json!({"apiVersion": "drover.dev/v1alpha1", "kind": "ProvisioningLimit", "metadata": metadata, "spec": spec});

@@ -2,6 +2,7 @@
 
 mod connect;
 mod inspect;
+mod plan;
 mod run;
 mod up;
 mod write_off;
@@ -34,6 +35,10 @@ enum Command {
     Status(inspect::StatusArgs),
     /// Say what a Cluster, a group or a Machine is waiting for
     Why(inspect::WhyArgs),
+    /// Preview what applying manifests would do to Machines, without storing anything
+    ///
+    /// Exits with 0 if nothing would change, 1 if something would, and 2 on an error.
+    Plan(plan::PlanArgs),
     /// Run one service in the foreground, as its own program would
     #[command(subcommand, subcommand_value_name = "SERVICE", subcommand_help_heading = "Services")]
     Run(Box<run::Service>),
@@ -49,6 +54,7 @@ fn main() -> ExitCode {
         Command::WriteOff(args) => finish(write_off::write_off(args)),
         Command::Status(args) => finish(inspect::status(args)),
         Command::Why(args) => finish(inspect::why(args)),
+        Command::Plan(args) => plan::run(&args),
         Command::Run(service) => service.run(),
         Command::Completions { shell } => finish(completions(shell)),
     }

@@ -6,7 +6,7 @@ mod fixtures;
 mod objects;
 mod queue;
 mod status;
-mod text;
+pub mod text;
 mod why;
 
 pub use status::{StatusArgs, status};
