@@ -8,6 +8,7 @@ mod admission;
 mod command;
 mod deployment;
 mod drain;
+mod health;
 mod inspect;
 mod machine;
 mod pools;

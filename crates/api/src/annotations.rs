@@ -101,6 +101,10 @@ pub const ACCEPT_DEPARTURES: &str = "drover.dev/accept-departures";
 pub const CREATED_BY: &str = "drover.dev/created-by";
 /// On a MachineDeployment with a progress deadline: Drover's record of the rollout's last progress.
 pub const ROLLOUT_PROGRESS: &str = "drover.dev/rollout-progress";
+/// On a MachineHealthCheck, as `off`: remediation goes on at full speed when replacements keep failing.
+pub const REMEDIATION_BACKOFF: &str = "drover.dev/remediation-backoff";
+/// On a MachineHealthCheck: Drover's record of the replacements that have not turned healthy yet.
+pub const REMEDIATION_RECORD: &str = "drover.dev/remediation-record";
 /// On a Machine: the limiter's reservation that its MachineSet created it for.
 pub const RESERVATION: &str = "drover.dev/reservation";
 /// On a Machine, with its own UID as the value: no ProvisioningLimit counts it any more.

@@ -18,7 +18,8 @@ pub enum Service {
     /// The MachinePool controller
     Pool(drover_pool::Args),
 
-    // health
+    /// The MachineHealthCheck controller, for Cluster API or OpenShift
+    Health(drover_health::Args),
     /// The simulated provider, which creates no real servers
     Sim(drover_sim::Args),
 }
@@ -32,7 +33,7 @@ impl Service {
             Self::Deployment(args) => drover_deployment::run(args),
             Self::Pool(args) => drover_pool::run(args),
 
-            // health
+            Self::Health(args) => drover_health::run(args),
             Self::Sim(args) => drover_sim::run(args),
         }
     }

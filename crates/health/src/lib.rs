@@ -1,1 +1,55 @@
 //! Internal to Drover: the MachineHealthCheck controller.
+//!
+//! `decision` holds every decision, as pure functions that know neither API. `controller` feeds
+//! them and carries them out through a dialect: `cluster_api` or `openshift`.
+
+mod cluster_api;
+mod controller;
+mod decision;
+mod openshift;
+
+use drover_runtime::{ServiceArgs, gate::GateArgs, service};
+use std::process::ExitCode;
+
+/// Checks the health of Machines, and has the unhealthy ones replaced or repaired.
+#[derive(Debug, clap::Parser)]
+#[command(name = "drover-health-controller", version)]
+pub struct Args {
+    #[command(flatten)]
+    service: ServiceArgs,
+
+    #[command(flatten)]
+    gate: GateArgs,
+
+    /// Whose MachineHealthChecks to serve
+    #[arg(long, value_enum, default_value_t = Api::ClusterApi)]
+    api: Api,
+
+    /// Health checks to work on at once
+    #[arg(long, default_value_t = 10, value_name = "N")]
+    machinehealthcheck_concurrency: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+enum Api {
+    /// cluster.x-k8s.io/v1beta2
+    ClusterApi,
+    /// machine.openshift.io/v1beta1. It uses no limiter, and always holds the lease of OpenShift's
+    /// own health checker, in openshift-machine-api unless --leader-elect-namespace is given
+    Openshift,
+}
+
+pub fn run(mut args: Args) -> ExitCode {
+    if args.api == Api::Openshift {
+        args.service.leader_elect = true;
+        args.service.leader_elect_namespace.get_or_insert(openshift::LEASE_NAMESPACE.into());
+    }
+    service::main("drover-health-controller", args.service, async |service| {
+        let concurrency = args.machinehealthcheck_concurrency;
+        match args.api {
+            Api::ClusterApi => cluster_api::start(&service, &args.gate, concurrency),
+            Api::Openshift => openshift::start(&service, concurrency),
+        }
+        Ok(())
+    })
+}

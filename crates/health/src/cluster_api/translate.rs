@@ -1,0 +1,119 @@
+//! Cluster API's objects in the terms of the decision code.
+
+use crate::decision::{
+    Cause, Failure, NodeState, Policy, Reported, Rule, Target, Threshold, selector,
+};
+use drover_api::{Cluster, Machine, MachineHealthCheck, annotations, conditions::*, labels};
+use drover_runtime::{
+    Cache, MetaExt,
+    conditions::{find, is_false, is_true, true_since},
+    group::awaits_remediation,
+    is_control_plane,
+    workload::{NODES_BY_PROVIDER_ID, Node},
+};
+use jiff::Timestamp;
+use kube::core::Expression;
+use std::time::Duration;
+
+/// A Machine that is first acted on later than this was paused, or its controller was down.
+const PROMPT_START_SECONDS: i64 = 10;
+
+pub fn policy(check: &MachineHealthCheck) -> Result<Policy, String> {
+    let (checks, trigger) = (&check.spec.checks, &check.spec.remediation.trigger_if);
+    let seconds = |seconds: i32| Duration::from_secs(seconds.max(0).unsigned_abs().into());
+    let rule = |type_: &str, status: &str, timeout| Rule {
+        type_: type_.into(),
+        status: status.into(),
+        timeout: seconds(timeout),
+    };
+    let mut selector = selector(&check.spec.selector)?;
+    selector
+        .extend([Expression::Equal(labels::CLUSTER_NAME.into(), check.spec.cluster_name.clone())]);
+
+    let mut policy =
+        Policy::new(&check.metadata, selector, checks.node_startup_timeout_seconds.map(seconds));
+    for it in &checks.unhealthy_node_conditions {
+        policy.node_rules.push(rule(&it.type_, &it.status, it.timeout_seconds));
+    }
+    for it in &checks.unhealthy_machine_conditions {
+        policy.machine_rules.push(rule(&it.type_, it.status.as_str(), it.timeout_seconds));
+    }
+    if let Some(range) = &trigger.unhealthy_in_range {
+        policy.threshold = Threshold::within("spec.remediation.triggerIf.unhealthyInRange", range)?;
+    } else if let Some(bound) = &trigger.unhealthy_less_than_or_equal_to {
+        let field = "spec.remediation.triggerIf.unhealthyLessThanOrEqualTo";
+        policy.threshold = Threshold::at_most(field, bound)?;
+    }
+    Ok(policy)
+}
+
+/// A Node with the Machine's provider ID has joined, even if the Machine does not say so yet.
+pub fn node(nodes: Option<&Cache<Node>>, machine: &Machine) -> NodeState {
+    if let Some(reference) = &machine.status.node_ref {
+        return NodeState::named(nodes, &reference.name);
+    }
+    let id = machine.spec.provider_id.as_deref();
+    let found = nodes.zip(id).and_then(|(nodes, id)| nodes.select(&NODES_BY_PROVIDER_ID, id).pop());
+    found.map_or(NodeState::NotJoined, NodeState::Present)
+}
+
+pub fn target<'a>(cluster: &Cluster, machine: &'a Machine, node: NodeState) -> Option<Target<'a>> {
+    let (metadata, conditions) = (&machine.metadata, &machine.status.conditions);
+    let has = |annotation| metadata.annotation(annotation).is_some();
+    let is_queued =
+        is_false(conditions, PROVISIONING_ADMITTED) && machine.status.node_ref.is_none();
+    if is_queued || has(annotations::SKIP_REMEDIATION) || has(annotations::PAUSED) {
+        return None;
+    }
+    let judged_from = judged_from(cluster, machine);
+    let reported = match find(conditions, HEALTH_CHECK_SUCCEEDED) {
+        Some(_) if is_true(conditions, HEALTH_CHECK_SUCCEEDED) => Reported::Healthy,
+        Some(it) if is_false(conditions, HEALTH_CHECK_SUCCEEDED) => {
+            Reported::Failed { reason: &it.reason }
+        }
+        _ => {
+            let is_ready = node.present().is_some_and(|node| node.ready_since().is_some());
+            let lags =
+                machine.status.node_ref.is_none() || is_ready != is_true(conditions, NODE_READY);
+            Reported::Nothing { is_busy: lags }
+        }
+    };
+    Some(Target {
+        conditions,
+        declared: has(annotations::REMEDIATE_MACHINE).then(|| Failure {
+            cause: Cause::Requested,
+            message: format!("It has the annotation {}", annotations::REMEDIATE_MACHINE),
+            since: metadata.created_at(),
+        }),
+        judged_from,
+        startup_from: judged_from.and_then(|from| startup_from(machine, from)),
+        reachable_from: true_since(&cluster.status.conditions, REMOTE_CONNECTION_PROBE),
+        reported,
+        is_requested: awaits_remediation(machine),
+        ..Target::new(metadata, node)
+    })
+}
+
+/// The end of the last wait that was not the Machine's own fault.
+fn judged_from(cluster: &Cluster, machine: &Machine) -> Option<Timestamp> {
+    let infrastructure = true_since(&cluster.status.conditions, INFRASTRUCTURE_READY)?;
+    let control_plane = true_since(&cluster.status.conditions, CONTROL_PLANE_INITIALIZED);
+    if control_plane.is_none() && !is_control_plane(&machine.metadata) {
+        return None;
+    }
+    let admitted = true_since(&machine.status.conditions, PROVISIONING_ADMITTED);
+    [Some(infrastructure), control_plane, admitted].into_iter().flatten().max()
+}
+
+/// The clock runs while the server is provisioned, and starts again once it is.
+fn startup_from(machine: &Machine, judged_from: Timestamp) -> Option<Timestamp> {
+    let (created, conditions) = (machine.metadata.created_at(), &machine.status.conditions);
+    // Without a word from its controller nothing has been started, and a limit may yet hold it.
+    if conditions.is_empty() || is_true(conditions, PAUSED) {
+        return None;
+    }
+    let resumed = find(conditions, PAUSED).map(|it| it.last_transition_time.0);
+    let resumed = resumed.filter(|at| at.as_second() - created.as_second() > PROMPT_START_SECONDS);
+    let provisioned = true_since(conditions, INFRASTRUCTURE_READY);
+    [Some(created), Some(judged_from), resumed, provisioned].into_iter().flatten().max()
+}

@@ -1,0 +1,71 @@
+//! What is remembered of each check between passes. None of it needs to survive a restart.
+
+use crate::decision::Policy;
+use drover_runtime::{Key, service::Metrics};
+use parking_lot::Mutex;
+use prometheus_client::metrics::gauge::Gauge;
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+pub struct Registry {
+    active: Mutex<HashMap<Key, Active>>,
+    held: Mutex<HashSet<Key>>,
+    held_gauge: Gauge,
+}
+
+struct Active {
+    policy: Arc<Policy>,
+    /// How many Machines a pass looks at.
+    size: usize,
+    /// The Machines for which it stands in the limiter's queue.
+    waiters: HashSet<Key>,
+}
+
+impl Registry {
+    pub fn new(metrics: &Metrics) -> Self {
+        let held_gauge = Gauge::default();
+        let help = "Health checks that hold remediation back";
+        metrics.register("drover_health_checks_held", help, held_gauge.clone());
+        Self { active: Mutex::default(), held: Mutex::default(), held_gauge }
+    }
+
+    /// Call it before reading Machines and Nodes, so that no change falls between the two.
+    pub fn activate(&self, check: &Key, policy: &Arc<Policy>) {
+        let mut active = self.active.lock();
+        let fresh = || Active { policy: policy.clone(), size: 0, waiters: HashSet::new() };
+        active.entry(check.clone()).or_insert_with(fresh).policy = policy.clone();
+    }
+
+    /// The policy and size of a check that is judging Machines.
+    pub fn get(&self, check: &Key) -> Option<(Arc<Policy>, usize)> {
+        self.active.lock().get(check).map(|active| (active.policy.clone(), active.size))
+    }
+
+    /// Returns the Machines for which no check waits any more.
+    pub fn update(&self, check: &Key, size: usize, waiters: HashSet<Key>) -> Vec<Key> {
+        let mut all = self.active.lock();
+        let Some(active) = all.get_mut(check) else { return Vec::new() };
+        active.size = size;
+        let former = std::mem::replace(&mut active.waiters, waiters).into_iter();
+        former.filter(|machine| !all.values().any(|it| it.waiters.contains(machine))).collect()
+    }
+
+    /// Like [`update`](Self::update), for a check that has stopped judging.
+    pub fn suspend(&self, check: &Key) -> Vec<Key> {
+        let released = self.update(check, 0, HashSet::new());
+        self.active.lock().remove(check);
+        released
+    }
+
+    pub fn set_held(&self, check: &Key, is_held: bool) {
+        let mut held = self.held.lock();
+        if is_held {
+            held.insert(check.clone());
+        } else {
+            held.remove(check);
+        }
+        self.held_gauge.set(i64::try_from(held.len()).unwrap_or(i64::MAX));
+    }
+}

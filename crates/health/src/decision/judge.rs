@@ -1,0 +1,155 @@
+//! Whether one Machine is healthy.
+
+use super::{
+    policy::{Policy, Rule},
+    target::{NodeState, Target},
+};
+use drover_api::go_duration::format_seconds;
+use drover_runtime::MetaExt;
+use jiff::Timestamp;
+use std::time::Duration;
+
+/// Long enough for a waiting kubelet to register, and shorter than any startup timeout.
+const REGISTRATION_GRACE: Duration = Duration::from_secs(20);
+/// The reason of a Machine's condition that only says that its cluster could not be reached.
+const CONNECTION_DOWN: &str = "ConnectionDown";
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Health {
+    Healthy,
+    /// Its Cluster is not ready for it to be judged.
+    Unjudged,
+    /// Starting, deleting, under repair, or within a timeout that ends at this time.
+    Pending(Option<Timestamp>),
+    Failed(Failure),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure {
+    pub cause: Cause,
+    pub message: String,
+    pub since: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
+    /// A person asked for its remediation.
+    Requested,
+    /// Its provider has given up.
+    FailedPhase,
+    MachineCondition,
+    NodeDeleted,
+    StartupTimeout,
+    NodeCondition,
+}
+
+impl Cause {
+    /// The reason of the `HealthCheckSucceeded` condition.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Requested => "HasRemediateAnnotation",
+            Self::FailedPhase => "MachineFailed",
+            Self::MachineCondition => "UnhealthyMachine",
+            Self::NodeDeleted => "NodeDeleted",
+            Self::StartupTimeout => "NodeStartupTimeout",
+            Self::NodeCondition => "UnhealthyNode",
+        }
+    }
+}
+
+/// Collects the timeouts that are running, and those that have run out.
+struct Timers {
+    now: Timestamp,
+    next: Option<Timestamp>,
+    failures: Vec<Failure>,
+}
+
+impl Timers {
+    fn run(&mut self, deadline: Timestamp, cause: Cause, message: impl FnOnce() -> String) {
+        if self.now < deadline {
+            self.next = self.next.into_iter().chain([deadline]).min();
+        } else {
+            self.failures.push(Failure { cause, message: message(), since: deadline });
+        }
+    }
+
+    fn run_rule(&mut self, rule: &Rule, since: Timestamp, cause: Cause, subject: &str) {
+        self.run(after(since, rule.timeout), cause, || {
+            let timeout = format_seconds(rule.timeout.as_secs());
+            format!(
+                "The {subject}'s condition {} has been {} for {timeout}",
+                rule.type_, rule.status
+            )
+        });
+    }
+}
+
+pub fn judge(policy: &Policy, target: &Target, now: Timestamp) -> Health {
+    if target.metadata.is_deleting() {
+        return Health::Pending(None);
+    }
+    if let Some(failure) = &target.declared {
+        return Health::Failed(failure.clone());
+    }
+    let Some(judged_from) = target.judged_from else { return Health::Unjudged };
+    let mut timers = Timers { now, next: None, failures: Vec::new() };
+    for rule in &policy.machine_rules {
+        let matching = target.conditions.iter().find(|it| {
+            it.type_ == rule.type_
+                && it.status.as_str() == rule.status
+                && it.reason != CONNECTION_DOWN
+        });
+        if let Some(condition) = matching {
+            let since = condition.last_transition_time.0.max(judged_from);
+            timers.run_rule(rule, since, Cause::MachineCondition, "Machine");
+        }
+    }
+    check_node(policy, target, &mut timers);
+
+    let messages: Vec<&str> = timers.failures.iter().map(|it| it.message.as_str()).collect();
+    if let Some(first) = timers.failures.first() {
+        let since = timers.failures.iter().map(|it| it.since).fold(first.since, Timestamp::min);
+        return Health::Failed(Failure { cause: first.cause, message: messages.join("; "), since });
+    }
+    let is_settled = target.node.present().is_some() && !target.is_under_repair;
+    if is_settled && timers.next.is_none() { Health::Healthy } else { Health::Pending(timers.next) }
+}
+
+fn check_node(policy: &Policy, target: &Target, timers: &mut Timers) {
+    match &target.node {
+        NodeState::Unseen => {}
+        NodeState::Gone(name) => {
+            // Only the Machine's own conditions can tell when it went.
+            let noticed = target.conditions.iter().find(|it| it.reason == "NodeDeleted");
+            let since =
+                noticed.map_or(target.metadata.created_at(), |it| it.last_transition_time.0);
+            let message = format!("Node {name} has been deleted");
+            timers.failures.push(Failure { cause: Cause::NodeDeleted, message, since });
+        }
+        NodeState::NotJoined => {
+            let Some((from, timeout)) = target.startup_from.zip(policy.startup_timeout) else {
+                return;
+            };
+            let grace = target.reachable_from.map(|from| after(from, REGISTRATION_GRACE));
+            let deadline = grace.into_iter().fold(after(from, timeout), Timestamp::max);
+            timers.run(deadline, Cause::StartupTimeout, || {
+                format!("No Node joined within {}", format_seconds(timeout.as_secs()))
+            });
+        }
+        NodeState::Present(node) => {
+            for rule in &policy.node_rules {
+                if let Some(condition) =
+                    node.condition(&rule.type_).filter(|it| it.status == rule.status)
+                {
+                    let changed = condition.last_transition_time.as_ref();
+                    let since = changed.map_or(node.metadata.created_at(), |time| time.0);
+                    timers.run_rule(rule, since, Cause::NodeCondition, "Node");
+                }
+            }
+        }
+    }
+}
+
+pub(super) fn after(time: Timestamp, span: Duration) -> Timestamp {
+    time.checked_add(span).unwrap_or(Timestamp::MAX)
+}

@@ -1,0 +1,161 @@
+//! One pass over a health check's Machines.
+
+use super::{
+    judge::{Cause, Failure, Health, judge},
+    pacing::Pacer,
+    policy::Policy,
+    record::Record,
+    target::{Groups, Reported, Target},
+};
+use drover_runtime::{MetaExt, Wake, conditions::Verdict};
+use jiff::Timestamp;
+
+pub struct Snapshot<'a> {
+    pub policy: &'a Policy,
+    /// The other checks that could select the same Machines.
+    pub rivals: &'a [Policy],
+    pub targets: &'a [Target<'a>],
+    /// Selected Machines that cannot be decoded. They count as not healthy.
+    pub unreadable: usize,
+    pub groups: &'a Groups,
+    pub record: &'a Record,
+}
+
+#[derive(Debug)]
+pub struct Plan {
+    pub counts: Counts,
+    /// The most urgent first.
+    pub steps: Vec<Step>,
+    /// Failed Machines that there is no way to remediate, as indexes of targets.
+    pub skipped: Vec<usize>,
+    /// The `RemediationHeld` condition, if it is True.
+    pub hold: Option<Verdict>,
+    /// Still without the remediations of this plan.
+    pub record: Record,
+    pub wake: Wake,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Counts {
+    pub expected: usize,
+    pub healthy: usize,
+    /// How many more may turn unhealthy before remediation stops.
+    pub headroom: usize,
+    /// The `RemediationAllowed` condition.
+    pub allowed: Verdict,
+}
+
+/// What to do about one target.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    pub index: usize,
+    /// `None` if it is healthy, and any request for its remediation is to be withdrawn.
+    pub failure: Option<Failure>,
+    /// Its status does not say so yet.
+    pub report: bool,
+    pub remediate: bool,
+}
+
+pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan {
+    let judged: Vec<_> = snapshot
+        .targets
+        .iter()
+        .map(|target| (target, judge(snapshot.policy, target, now)))
+        .collect();
+    let (mut wake, mut record) = (Wake::NEVER, snapshot.record.clone());
+    let nodes = snapshot.targets.iter().filter_map(|target| target.node.present());
+    let unknown = nodes.clone().filter(|node| node.is_unreachable()).count();
+    record.follow_fault(unknown, nodes.count(), &mut wake, now);
+    record.follow_replacements(&judged, snapshot.groups, &mut wake, now);
+    let counts = count(snapshot, &judged);
+
+    let mut steps = Vec::new();
+    for (index, (target, health)) in judged.into_iter().enumerate() {
+        match health {
+            Health::Pending(Some(deadline)) => wake.include(Wake::at(deadline)),
+            Health::Pending(None) | Health::Unjudged => {}
+            Health::Healthy => steps.extend(clear(snapshot, index, now)),
+            Health::Failed(failure) => {
+                let report = match target.reported {
+                    Reported::Never => false,
+                    Reported::Failed { reason } => {
+                        reason != failure.cause.reason() && !is_contested(snapshot, target, now)
+                    }
+                    Reported::Nothing { .. } | Reported::Healthy => true,
+                };
+                steps.push(Step { index, failure: Some(failure), report, remediate: false });
+            }
+        }
+    }
+    steps.sort_by_key(|step| {
+        let is_ownerless = snapshot.targets[step.index].metadata.controller().is_none();
+        let failure =
+            step.failure.as_ref().map(|it| (it.cause != Cause::Requested, is_ownerless, it.since));
+        // A recovery comes first: it may be in time to keep the Machine from being deleted.
+        let has_recovered = failure.is_none() && snapshot.targets[step.index].is_requested;
+        (!has_recovered, failure.is_none(), failure)
+    });
+
+    let (mut pacer, mut skipped) = (Pacer::new(snapshot, &record), Vec::new());
+    for step in steps.iter_mut().filter(|_| counts.allowed.is_true()) {
+        let target = &snapshot.targets[step.index];
+        match &step.failure {
+            Some(_) if target.is_requested => {}
+            Some(_) if !target.is_remediable => skipped.push(step.index),
+            Some(failure) => step.remediate = pacer.admits(target, failure, &mut wake, now),
+            None => {}
+        }
+    }
+    steps.retain(|step| step.report || step.remediate || step.failure.is_none());
+    Plan { counts, steps, skipped, hold: pacer.hold(), record, wake }
+}
+
+/// Whatever is not healthy counts against the threshold, starting and deleting Machines too.
+fn count(snapshot: &Snapshot, judged: &[(&Target, Health)]) -> Counts {
+    let is_healthy = |(target, health): &&(&Target, Health)| match health {
+        Health::Unjudged => target.node.present().is_some(),
+        health => *health == Health::Healthy,
+    };
+    let (expected, healthy) =
+        (judged.len() + snapshot.unreadable, judged.iter().filter(is_healthy).count());
+    let (unhealthy, range) = (expected - healthy, snapshot.policy.threshold.among(expected));
+    if range.contains(&unhealthy) {
+        let allowed = Verdict::yes("RemediationAllowed");
+        return Counts { expected, healthy, headroom: range.end() - unhealthy, allowed };
+    }
+    let allowed = Verdict::no("TooManyUnhealthy").because(format!(
+        "{unhealthy} of {expected} Machines are unhealthy, starting or deleting, and remediation \
+         is allowed for {} to {}",
+        range.start(),
+        range.end()
+    ));
+    Counts { expected, healthy, headroom: 0, allowed }
+}
+
+fn clear(snapshot: &Snapshot, index: usize, now: Timestamp) -> Option<Step> {
+    let target = &snapshot.targets[index];
+    let report =
+        matches!(target.reported, Reported::Nothing { is_busy: false } | Reported::Failed { .. });
+    let undoes_a_finding =
+        target.is_requested || matches!(target.reported, Reported::Failed { .. });
+    let is_due = if undoes_a_finding { !is_doubted(snapshot, target, now) } else { report };
+    is_due.then_some(Step { index, failure: None, report, remediate: false })
+}
+
+/// Checks that share a Machine share its condition, and must not write it back and forth.
+fn rival_findings<'a>(
+    snapshot: &'a Snapshot,
+    target: &'a Target,
+    now: Timestamp,
+) -> impl Iterator<Item = Health> + 'a {
+    let rivals = snapshot.rivals.iter().filter(|rival| rival.selects(target.metadata));
+    rivals.map(move |rival| judge(rival, target, now))
+}
+
+fn is_contested(snapshot: &Snapshot, target: &Target, now: Timestamp) -> bool {
+    rival_findings(snapshot, target, now).any(|health| matches!(health, Health::Failed(_)))
+}
+
+fn is_doubted(snapshot: &Snapshot, target: &Target, now: Timestamp) -> bool {
+    rival_findings(snapshot, target, now).any(|health| health != Health::Healthy)
+}

@@ -1,0 +1,132 @@
+//! A checked Machine, in the terms that both APIs share.
+
+use super::judge::Failure;
+use drover_api::Condition;
+use drover_runtime::{Cache, Key, MetaExt, workload::Node};
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use serde_json::Value;
+use std::{collections::HashMap, sync::Arc};
+
+#[derive(Clone, Debug)]
+pub struct Target<'a> {
+    pub metadata: &'a ObjectMeta,
+    pub node: NodeState,
+    pub conditions: &'a [Condition],
+    /// A failure that the Machine itself declares, and that needs no timeout.
+    pub declared: Option<Failure>,
+    /// No time before this counts against it. `None` while it waits for its Cluster.
+    pub judged_from: Option<Timestamp>,
+    /// When its startup clock started, if that runs.
+    pub startup_from: Option<Timestamp>,
+    /// When Nodes could last begin to register, after an outage of their API server.
+    pub reachable_from: Option<Timestamp>,
+    pub reported: Reported<'a>,
+    /// Its remediation has been asked for.
+    pub is_requested: bool,
+    /// A repair is under way whose end only the repairer can tell.
+    pub is_under_repair: bool,
+    /// False if there is no way to remediate it.
+    pub is_remediable: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum NodeState {
+    NotJoined,
+    Present(Arc<Node>),
+    /// It had the Node of this name.
+    Gone(String),
+    /// It has a Node that cannot be looked at.
+    Unseen,
+}
+
+/// What the Machine's status says of its health.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reported<'a> {
+    /// Nothing yet. `is_busy` while its own controller is about to write its status too.
+    Nothing {
+        is_busy: bool,
+    },
+    Healthy,
+    Failed {
+        reason: &'a str,
+    },
+    /// Its API has no place for that.
+    Never,
+}
+
+/// What a Machine's replacement would come from.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Group {
+    /// `Kind/name`; empty for Machines that have no owner.
+    pub name: String,
+    /// Changes with the template; empty if that is not known.
+    pub template: String,
+    /// False where no replacement comes, or the owner paces its own retries.
+    pub backs_off: bool,
+}
+
+/// By the UID of a Machine's controlling owner.
+#[derive(Debug, Default)]
+pub struct Groups {
+    pub by_owner: HashMap<String, Group>,
+    ownerless: Group,
+}
+
+impl<'a> Target<'a> {
+    /// A Machine that is judged from its creation on, and of which nothing else is known.
+    pub fn new(metadata: &'a ObjectMeta, node: NodeState) -> Self {
+        Self {
+            metadata,
+            node,
+            conditions: &[],
+            declared: None,
+            judged_from: Some(Timestamp::MIN),
+            startup_from: None,
+            reachable_from: None,
+            reported: Reported::Never,
+            is_requested: false,
+            is_under_repair: false,
+            is_remediable: true,
+        }
+    }
+}
+
+impl NodeState {
+    pub fn named(nodes: Option<&Cache<Node>>, name: &str) -> Self {
+        match nodes.map(|nodes| nodes.get(&Key::cluster_scoped(name))) {
+            Some(Ok(Some(node))) => Self::Present(node),
+            Some(Ok(None)) => Self::Gone(name.to_owned()),
+            Some(Err(_)) | None => Self::Unseen,
+        }
+    }
+
+    pub fn present(&self) -> Option<&Node> {
+        match self {
+            Self::Present(node) => Some(node),
+            _ => None,
+        }
+    }
+}
+
+impl Group {
+    pub fn new(kind: &str, name: &str, template: Option<&Value>) -> Self {
+        let digest = |template: &Value| {
+            let digest =
+                ring::digest::digest(&ring::digest::SHA256, template.to_string().as_bytes());
+            digest.as_ref()[..6].iter().map(|byte| format!("{byte:02x}")).collect()
+        };
+        Self {
+            name: format!("{kind}/{name}"),
+            template: template.map(digest).unwrap_or_default(),
+            backs_off: true,
+        }
+    }
+}
+
+impl Groups {
+    pub fn of(&self, target: &Target) -> &Group {
+        let owner = target.metadata.controller();
+        owner.and_then(|owner| self.by_owner.get(&owner.uid)).unwrap_or(&self.ownerless)
+    }
+}

@@ -1,0 +1,107 @@
+//! Shared faults and the back-off.
+
+use super::{node, world::*};
+use crate::decision::NodeState;
+
+const DAY: i64 = 86_400;
+
+/// gardener/machine-controller-manager#679
+#[test]
+fn when_all_nodes_turn_unknown_and_no_replacement_joins_one_machine_is_lost() {
+    let mut world = World::of(200);
+    world.turn(0..200, "Unknown", 100);
+    let plan = world.run(100, 7 * DAY);
+    assert_eq!((world.lost_originals(), hold(&plan)), (1, "SharedFault"));
+    assert!(world.lost.len() > 1, "the replacement itself is tried again");
+}
+
+#[test]
+fn a_shared_fault_needs_over_half_and_at_least_three() {
+    for (size, unknown, replaced) in [(2, 2, 2), (3, 3, 1), (6, 3, 3), (5, 3, 1), (200, 100, 100)] {
+        let mut world = World::of(size);
+        world.turn(0..unknown, "Unknown", 0);
+        assert_eq!(remediated(&world.plan(300)).len(), replaced, "{unknown} of {size}");
+    }
+}
+
+#[test]
+fn under_a_shared_fault_the_next_waits_for_a_ready_replacement() {
+    let mut world = World::of(9);
+    world.turn(0..9, "Unknown", 0);
+    assert_eq!(remediated(&world.plan(300)), [0]);
+    assert_eq!(remediated(&world.plan(301)), [0], "a request that was lost is made again");
+    world.members.remove(0);
+    assert_eq!(remediated(&world.plan(DAY)), [0; 0], "no replacement has been created");
+    world.add(DAY, node("Ready", "False", DAY));
+    assert_eq!(remediated(&world.plan(DAY + 1)), [0; 0]);
+    world.turn(8..9, "True", DAY + 2);
+    assert_eq!(remediated(&world.plan(DAY + 2)), [0]);
+}
+
+#[test]
+fn nodes_that_are_last_to_recover_get_a_minute() {
+    let mut world = World::of(10);
+    world.turn(0..10, "Unknown", 0);
+    world.run(0, 400);
+    world.turn(0..6, "True", 500);
+    world.run(500, 559);
+    assert_eq!(world.lost_originals(), 1);
+    world.run(560, 560);
+    assert_eq!(world.lost_originals(), 4);
+}
+
+fn never_joining() -> World {
+    let mut world = World::of(0);
+    world.add(0, NodeState::NotJoined);
+    world
+}
+
+/// machine-api-operator#736, cluster-api#3106
+#[test]
+fn replacements_that_keep_failing_are_slowed_and_then_stopped() {
+    let mut world = never_joining();
+    assert_eq!(hold(&world.run(0, 1800)), "BackingOff");
+    assert_eq!(hold(&world.run(1800, 7 * DAY)), "ReplacementsKeepFailing");
+    let waits: Vec<_> =
+        world.lost.iter().map(|(created, lost)| (lost - created - 600) / 60).collect();
+    assert_eq!(waits, [0, 0, 1, 2, 4, 8, 16, 32, 60, 60]);
+}
+
+#[test]
+fn machines_that_fail_together_count_as_one_failure() {
+    let mut world = never_joining();
+    (0..19).for_each(|_| world.add(0, NodeState::NotJoined));
+    world.run(0, 1860);
+    assert_eq!(world.lost.len(), 60);
+}
+
+#[test]
+fn a_back_off_ends_in_each_of_its_ways() {
+    let ways: [fn(&mut World); 4] = [
+        |world| world.template = "second",
+        |world| world.policy.backs_off = false,
+        |world| world.members[0].is_annotated = true,
+        |world| world.add(DAY, node("Ready", "True", DAY)),
+    ];
+    for end in ways {
+        let mut world = never_joining();
+        world.run(0, DAY);
+        assert_eq!(remediated(&world.plan(DAY)), [0; 0]);
+        end(&mut world);
+        let plan = world.plan(DAY);
+        assert_eq!((remediated(&plan), hold(&plan)), (vec![0], ""));
+    }
+}
+
+#[test]
+fn the_record_goes_once_the_machine_recovers_or_is_not_replaced() {
+    for is_removed in [false, true] {
+        let mut world = World::of(2);
+        world.turn(0..1, "False", 0);
+        assert!(world.plan(300).record.text().is_some());
+        world.turn(0..1, "True", 301);
+        world.members.drain(..usize::from(is_removed));
+        assert_eq!(world.plan(301).record.text().is_some(), is_removed);
+        assert_eq!(world.run(301, DAY).record.text(), None);
+    }
+}

@@ -1,0 +1,150 @@
+//! A group of Machines under one check. Between passes it keeps only what the API server would.
+
+use super::{at, node};
+use crate::decision::{plan::Plan, *};
+use drover_api::annotations::REMEDIATION_RECORD;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use kube::core::Selector;
+use serde_json::{from_value, json};
+use std::time::Duration;
+
+pub struct Member {
+    pub metadata: ObjectMeta,
+    pub node: NodeState,
+    pub reported: Reported<'static>,
+    pub is_requested: bool,
+    pub is_annotated: bool,
+}
+
+pub struct World {
+    pub policy: Policy,
+    pub rivals: Vec<Policy>,
+    pub members: Vec<Member>,
+    pub unreadable: usize,
+    pub template: &'static str,
+    pub check: ObjectMeta,
+    /// When each replaced Machine was created and when it was replaced.
+    pub lost: Vec<(i64, i64)>,
+    created: usize,
+}
+
+/// Ten minutes to join, and five for a Node that is not Ready.
+pub fn policy() -> Policy {
+    let rule = |status: &str| Rule {
+        type_: "Ready".into(),
+        status: status.into(),
+        timeout: Duration::from_secs(300),
+    };
+    Policy {
+        node_rules: vec![rule("False"), rule("Unknown")],
+        ..Policy::new(&ObjectMeta::default(), Selector::default(), None)
+    }
+}
+
+impl World {
+    /// Healthy Machines, created at second 0.
+    pub fn of(size: usize) -> Self {
+        let mut world = Self {
+            policy: policy(),
+            rivals: Vec::new(),
+            members: Vec::new(),
+            unreadable: 0,
+            template: "first",
+            check: ObjectMeta::default(),
+            lost: Vec::new(),
+            created: 0,
+        };
+        (0..size).for_each(|_| world.add(0, node("Ready", "True", 0)));
+        world
+    }
+
+    pub fn add(&mut self, second: i64, node: NodeState) {
+        self.created += 1;
+        let name = format!("m{}", self.created);
+        let owner = json!({"apiVersion": "v", "kind": "Set", "name": "set", "uid": "set", "controller": true});
+        let metadata = json!({"name": name, "uid": name, "creationTimestamp": at(second), "ownerReferences": [owner]});
+        let metadata = from_value(metadata).unwrap();
+        self.members.push(Member {
+            metadata,
+            node,
+            reported: Reported::Healthy,
+            is_requested: false,
+            is_annotated: false,
+        });
+    }
+
+    pub fn turn(&mut self, range: std::ops::Range<usize>, status: &str, second: i64) {
+        self.members[range]
+            .iter_mut()
+            .for_each(|member| member.node = node("Ready", status, second));
+    }
+
+    /// Plans, and stores the record as a pass does before it acts.
+    pub fn plan(&mut self, second: i64) -> Plan {
+        let targets: Vec<_> = self.members.iter().map(Member::target).collect();
+        let mut groups = Groups::default();
+        groups.by_owner.insert("set".into(), Group::new("Set", "set", Some(&json!(self.template))));
+        let record = Record::read(&self.check).unwrap();
+        let (policy, rivals, unreadable) = (&self.policy, &self.rivals[..], self.unreadable);
+        let snapshot = Snapshot {
+            policy,
+            rivals,
+            targets: &targets,
+            unreadable,
+            groups: &groups,
+            record: &record,
+        };
+        let mut plan = plan(&snapshot, at(second));
+        let requested: Vec<_> =
+            remediated(&plan).into_iter().map(|index| &targets[index]).collect();
+        plan.record.note(&requested, &targets, &groups, at(second));
+        self.check.annotations =
+            plan.record.text().map(|text| [(REMEDIATION_RECORD.to_owned(), text)].into());
+        plan
+    }
+
+    /// Runs a pass at each deadline up to `until`. Replacements appear at once, and never join.
+    pub fn run(&mut self, from: i64, until: i64) -> Plan {
+        let mut now = from;
+        loop {
+            let plan = self.plan(now);
+            let mut indexes = remediated(&plan);
+            indexes.sort_unstable();
+            for index in indexes.iter().rev() {
+                let created = self.members.remove(*index).metadata.creation_timestamp.unwrap();
+                self.lost.push((created.0.as_second(), now));
+                self.add(now, NodeState::NotJoined);
+            }
+            match plan.wake.deadline().map(|deadline| deadline.as_second()) {
+                _ if !indexes.is_empty() => {}
+                Some(next) if next <= until => now = next,
+                _ => return plan,
+            }
+        }
+    }
+
+    pub fn lost_originals(&self) -> usize {
+        self.lost.iter().filter(|(created, _)| *created == 0).count()
+    }
+}
+
+impl Member {
+    fn target(&self) -> Target<'_> {
+        let asked = || Failure { cause: Cause::Requested, message: String::new(), since: at(0) };
+        Target {
+            declared: self.is_annotated.then(asked),
+            startup_from: self.metadata.creation_timestamp.as_ref().map(|time| time.0),
+            reported: self.reported,
+            is_requested: self.is_requested,
+            ..Target::new(&self.metadata, self.node.clone())
+        }
+    }
+}
+
+pub fn remediated(plan: &Plan) -> Vec<usize> {
+    plan.steps.iter().filter(|step| step.remediate).map(|step| step.index).collect()
+}
+
+pub fn hold(plan: &Plan) -> &str {
+    plan.hold.as_ref().map_or("", |hold| &hold.reason)
+}

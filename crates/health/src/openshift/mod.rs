@@ -1,0 +1,169 @@
+//! OpenShift's MachineHealthChecks. They delete Machines themselves, and write no conditions on them.
+
+#[cfg(test)]
+mod tests;
+mod translate;
+mod types;
+
+use crate::{
+    controller::{self, Dialect, Remedy, Situation, Summary, View, trim_node},
+    decision::{Failure, Group, NodeState, Policy, Target},
+};
+use drover_api::TemplateRef;
+use drover_runtime::{
+    Cache, Collection, Index, Key, MetaExt, Result, Service, Writes,
+    cache::drop_managed_fields,
+    events::Events,
+    pause,
+    provider::Providers,
+    workload::{Connection, Node},
+};
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use serde_json::json;
+use types::{API_VERSION, Machine, MachineHealthCheck};
+
+/// The lease that the machine-healthcheck container of OpenShift's machine-api-operator holds.
+const LEASE: &str = "cluster-api-provider-healthcheck-leader";
+pub const LEASE_NAMESPACE: &str = "openshift-machine-api";
+
+const BY_NODE: Index<Machine> = Index::new("node", |machine| {
+    machine.status.node_ref.iter().map(|node| node.name.clone()).collect()
+});
+
+struct OpenShift {
+    checks: Cache<MachineHealthCheck>,
+    machines: Cache<Machine>,
+    /// The cluster manages itself.
+    cluster: Connection,
+    providers: Providers,
+    events: Events,
+}
+
+pub fn start(service: &Service, concurrency: usize) {
+    service.use_lease(LEASE);
+    let providers = Providers::start(service, drop_managed_fields);
+    let nodes = service.watch_collection(Collection::of::<Node>(), trim_node);
+    let dialect = OpenShift {
+        checks: service.watch(),
+        machines: service.watch(),
+        cluster: Connection { client: service.client().clone(), nodes: nodes.clone() },
+        providers: providers.clone(),
+        events: service.events().clone(),
+    };
+    let triggers = controller::start(service, dialect, providers, concurrency);
+    nodes.subscribe(move |change| {
+        if change.affects(Node::content) {
+            let machines = triggers.dialect().machines.select_keys(&BY_NODE, change.key.name());
+            machines.iter().for_each(|machine| triggers.reconsider(machine));
+        }
+    });
+}
+
+impl OpenShift {
+    /// Only the back-off needs it, so a MachineSet that cannot be read stops nothing.
+    async fn set_template(&self, key: &Key) -> Option<serde_json::Value> {
+        let sets = self.providers.kind_at(API_VERSION, "MachineSet").ok()?;
+        sets.ready().await.ok()?;
+        sets.cache.get(key).ok()??.data.pointer("/spec/template/spec").cloned()
+    }
+}
+
+impl Dialect for OpenShift {
+    type Check = MachineHealthCheck;
+    type Machine = Machine;
+    type Context = ();
+
+    fn checks(&self) -> &Cache<MachineHealthCheck> {
+        &self.checks
+    }
+
+    fn machines(&self) -> &Cache<Machine> {
+        &self.machines
+    }
+
+    fn policy(check: &MachineHealthCheck) -> Result<Policy, String> {
+        translate::policy(check)
+    }
+
+    fn remediation_template(check: &MachineHealthCheck) -> Option<TemplateRef> {
+        check.spec.remediation_template.clone()
+    }
+
+    fn scope(check: &MachineHealthCheck) -> Key {
+        Key::new(check.metadata.namespace(), "")
+    }
+
+    fn scope_of_machine(machine: &Machine) -> Key {
+        Key::new(machine.metadata.namespace(), "")
+    }
+
+    fn situation(&self, check: &MachineHealthCheck) -> Situation<()> {
+        if pause::verdict(None, &check.metadata).is_true() {
+            return Situation::Paused;
+        }
+        Situation::Clear(View { context: (), workload: Some(self.cluster.clone()) })
+    }
+
+    fn target<'a>(
+        check: &MachineHealthCheck,
+        view: &View<()>,
+        machine: &'a Machine,
+    ) -> Option<Target<'a>> {
+        let nodes = view.workload.as_ref().map(|workload| &workload.nodes);
+        let reference = machine.status.node_ref.as_ref().filter(|node| !node.name.is_empty());
+        let node =
+            reference.map_or(NodeState::NotJoined, |node| NodeState::named(nodes, &node.name));
+        Some(translate::target(check, machine, node))
+    }
+
+    async fn group(&self, machine: &Machine, owner: &OwnerReference) -> Group {
+        let template = match owner.kind.as_str() {
+            "MachineSet" => self.set_template(&machine.metadata.key().sibling(&owner.name)).await,
+            _ => None,
+        };
+        Group::new(&owner.kind, &owner.name, template.as_ref())
+    }
+
+    async fn apply(
+        &self,
+        check: &MachineHealthCheck,
+        machine: &Machine,
+        finding: Option<&Failure>,
+        remedy: &Remedy,
+        writes: &Writes,
+    ) -> Result<()> {
+        let Some(failure) = finding.filter(|_| *remedy == Remedy::Builtin) else { return Ok(()) };
+        let writer = writes.to(&self.machines);
+        let (result, [done, failed]) = if translate::is_power_cycled(check, machine) {
+            let patch = json!({"metadata": {"annotations": {translate::POWER_CYCLE: ""}}});
+            let patched = writer.patch_unchanged(machine, patch).await.map(drop);
+            (patched, ["ExternalAnnotationAdded", "ExternalAnnotationFailed"])
+        } else {
+            (writer.delete_unchanged(machine).await, ["MachineDeleted", "MachineDeletionFailed"])
+        };
+        match &result {
+            Ok(()) => {
+                let message = format!(
+                    "It failed MachineHealthCheck {}: {}",
+                    check.metadata.name(),
+                    failure.message
+                );
+                self.events.normal(machine, done, &message);
+            }
+            Err(error) if error.is_stale() => {}
+            Err(error) => self.events.warning(machine, failed, &error.to_string()),
+        }
+        result
+    }
+
+    async fn report(
+        &self,
+        check: &MachineHealthCheck,
+        summary: &Summary,
+        writes: &Writes,
+    ) -> Result<()> {
+        let status = translate::status(check, summary, Timestamp::now());
+        writes.to(&self.checks).status(check, &check.status, &status).await.map(drop)
+    }
+}
