@@ -12,6 +12,8 @@ mod selector;
 mod service;
 pub mod set;
 mod surroundings;
+#[cfg(test)]
+mod tests;
 
 pub use plan::{Action, NewMachine, Plan, Setback};
 pub use surroundings::Surroundings;
