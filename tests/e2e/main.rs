@@ -12,6 +12,7 @@ mod health;
 mod inspect;
 mod machine;
 mod pools;
+mod propagation;
 mod runtime;
 mod simulator;
 mod topology;

@@ -1,5 +1,6 @@
 //! MachineDeployments and MachineSets on the simulated provider.
 
+mod rollouts;
 mod scaling;
 
 use serde_json::{Value, json};
@@ -11,6 +12,10 @@ pub const DEPLOYMENT: &str = "MachineDeployment";
 /// The names of a kind's objects, in order.
 pub async fn names(ns: &Namespace, kind: &str) -> Vec<String> {
     ns.list(kind).await.iter().map(|object| name(object).to_owned()).collect()
+}
+
+pub async fn uids(ns: &Namespace) -> Vec<Value> {
+    ns.list("Machine").await.iter().map(|machine| machine["metadata"]["uid"].clone()).collect()
 }
 
 /// Merges `template` into the Machine template of the deployment `workers`.

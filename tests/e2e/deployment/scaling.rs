@@ -1,8 +1,9 @@
 //! Creating, scaling, adopting and deleting.
 
+use kube::api::DeleteParams;
 use serde_json::{Value, json};
 
-use super::{DEPLOYMENT, annotate, machine_writes, names};
+use super::{DEPLOYMENT, annotate, machine_writes, names, uids};
 use crate::fleet::{Fleet, deployment_yaml};
 use crate::harness::{self, condition, is_true, name};
 use crate::machine::wait_message;
@@ -61,4 +62,73 @@ async fn a_deployment_waits_for_what_it_lacks_then_scales_and_cleans_up() {
     for kind in ["Machine", "SimMachine", "SimConfig"] {
         assert_eq!(names(&ns, kind).await, [""; 0], "{kind}");
     }
+}
+
+#[tokio::test]
+async fn machines_are_adopted_and_orphaned_but_never_replaced_for_their_labels() {
+    let ns = harness::namespace("adoption").await;
+    let fleet = Fleet::ready(&ns).await;
+    fleet.machine("by-hand", json!({})).await;
+    ns.patch("Machine", "by-hand", json!({"metadata": {"labels": {"group": "workers"}}})).await;
+    let deployment = deployment_yaml("sim", "workers", 2, json!({}));
+    let set = deployment.replace("MachineDeployment\nmetadata: {name: workers", "MachineSet\nmetadata: {name: set, labels: {group: workers, cluster.x-k8s.io/cluster-name: sim}");
+    ns.apply(&set).await;
+    ns.wait_for("MachineSet", "set", "two available", |it| it["status"]["availableReplicas"] == 2)
+        .await;
+    let machines = uids(&ns).await;
+    assert_eq!((machines.len(), &*names(&ns, "Machine").await[0]), (2, "by-hand"));
+    let is_in_set = |it: &Value| it["metadata"]["labels"]["cluster.x-k8s.io/set-name"] == "set";
+    ns.wait_for("SimMachine", "by-hand", "the set's label", is_in_set).await;
+
+    // cluster-api#14217
+    let relabel = async |group: &str| {
+        ns.patch("Machine", "by-hand", json!({"metadata": {"labels": {"group": group}}})).await
+    };
+    relabel("other").await;
+    wait_message(&ns, "MachineSet", "set", "MachinesMatchSelector", "Machine by-hand").await;
+    relabel("workers").await;
+    ns.wait_for("MachineSet", "set", "a match", |it| {
+        condition(it, "MachinesMatchSelector").is_null()
+    })
+    .await;
+
+    ns.apply(&deployment).await;
+    fleet.wait_available("workers", 2).await;
+    assert_eq!(names(&ns, "MachineSet").await, ["set"]);
+    for (kind, name) in [(DEPLOYMENT, "workers"), ("MachineSet", "set")] {
+        ns.dynamic(kind).await.delete(name, &DeleteParams::orphan()).await.unwrap();
+        ns.wait_gone(kind, name).await;
+    }
+    assert_eq!(uids(&ns).await, machines);
+    assert!(
+        ns.list("Machine").await.iter().all(|it| it["metadata"]["deletionTimestamp"].is_null())
+    );
+}
+
+#[tokio::test]
+async fn a_creation_overwrites_nothing_and_leaves_nothing_behind() {
+    let ns = harness::namespace("creation").await;
+    Fleet::ready(&ns).await;
+    for name in ["one", "other"] {
+        let api_version = "infrastructure.sim.drover.dev/v1alpha1";
+        ns.apply_object(
+            &json!({"apiVersion": api_version, "kind": "SimMachine", "metadata": {"name": name}}),
+        )
+        .await;
+    }
+    let naming = r#"  machineNaming: {template: '{{ if lt .random "c" }}one{{ else }}other{{ end }}{{ if false }}{{ .random }}{{ end }}'}"#;
+    ns.apply(&(deployment_yaml("sim", "workers", 1, json!({})) + naming)).await;
+    wait_message(&ns, DEPLOYMENT, "workers", "ScalingUp", "another object has that name").await;
+    ns.scale(DEPLOYMENT, "workers", 0).await;
+    let is_idle =
+        |sets: &[Value]| sets[0]["spec"]["replicas"] == 0 && !is_true(&sets[0], "ScalingUp");
+    let set = ns.wait_for_list("MachineSet", "no more attempts", is_idle).await.remove(0);
+    assert!(ns.list("SimMachine").await.iter().all(|it| it["metadata"]["labels"].is_null()));
+    assert_eq!((names(&ns, "Machine").await, names(&ns, "SimConfig").await), (vec![], vec![]));
+
+    // What a crash after the first of the three writes leaves.
+    let owner = json!({"apiVersion": set["apiVersion"], "kind": "MachineSet", "name": name(&set), "uid": set["metadata"]["uid"]});
+    let metadata = json!({"name": "left", "ownerReferences": [owner], "annotations": {"cluster.x-k8s.io/cloned-from-name": "workers"}});
+    ns.apply_object(&json!({"apiVersion": "bootstrap.sim.drover.dev/v1alpha1", "kind": "SimConfig", "metadata": metadata})).await;
+    ns.wait_gone("SimConfig", "left").await;
 }

@@ -2,7 +2,7 @@
 
 use super::{Context, clones, pass::Owner};
 use crate::{Action, NewMachine, remediation, set};
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use drover_api::{Machine, MachineSet, conditions::OWNER_REMEDIATED, field_managers};
 use drover_runtime::{
     Cache, Error, MetaExt, Object, Writes,
@@ -148,12 +148,18 @@ impl<T: Owner> Applier<'_, T> {
             anyhow::Ok(self.apply_machine(&machine).await?)
         }
         .await;
-        match &result {
-            Ok(()) => tracing::info!(machine = name, "created a Machine"),
-            Err(error) if error.downcast_ref().is_some_and(Error::is_outcome_unknown) => {}
-            Err(_) => self.undo(&created).await,
+        let Err(error) = result else {
+            tracing::info!(machine = name, "created a Machine");
+            return Ok(());
+        };
+        let cause = error.downcast_ref::<Error>();
+        if !cause.is_some_and(Error::is_outcome_unknown) {
+            self.undo(&created).await;
         }
-        result
+        if cause.and_then(Error::code) == Some(409) {
+            bail!("cannot create Machine {name}: another object has that name");
+        }
+        Err(error)
     }
 
     async fn undo(&self, clones: &[ProviderObject]) {
