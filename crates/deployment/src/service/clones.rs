@@ -70,10 +70,17 @@ pub(super) async fn update(
     if creator_holds_keys(metadata) {
         hand_over(writer, metadata, |_, key| !CLONE_RECORDS.contains(&key)).await?;
     }
-    let mut object =
-        json!({"apiVersion": clone.api_version(), "kind": clone.kind(), "metadata": desired});
-    object["metadata"]["name"] = json!(metadata.name);
-    object["metadata"]["uid"] = json!(metadata.uid);
+    // The maps are sent even when empty. Left out, one would go whole, with the keys nobody owns.
+    let object = json!({
+        "apiVersion": clone.api_version(),
+        "kind": clone.kind(),
+        "metadata": {
+            "name": metadata.name,
+            "uid": metadata.uid,
+            "labels": desired.labels,
+            "annotations": desired.annotations,
+        },
+    });
     writer.apply(&clone.key(), field_managers::MACHINE_SET_METADATA, &object).await.map(drop)
 }
 

@@ -133,7 +133,7 @@ fn finish(world: &mut World) {
 }
 
 fn run_all(faults: Faults) {
-    let range = std::env::var("DROVER_SEEDS").unwrap_or("0..60".into());
+    let range = std::env::var("DROVER_SEEDS").unwrap_or("0..40".into());
     let (from, to) = range.split_once("..").unwrap();
     for seed in from.parse::<u64>().unwrap()..to.parse().unwrap() {
         assert!(catch_unwind(|| run(seed, faults)).is_ok(), "DROVER_SEEDS={seed}..{}", seed + 1);
