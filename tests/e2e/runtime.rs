@@ -4,6 +4,7 @@ use std::process::{Child, Stdio};
 
 use drover_runtime::cache::drop_managed_fields;
 use drover_runtime::{Cache, Client, Collection, Key, Writes};
+use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::ConfigMap;
 use serde_json::{Value, json};
 
@@ -67,10 +68,7 @@ async fn a_standby_takes_over_from_a_frozen_leader_and_a_handover_writes_nothing
     let stack = Stack::private(&flags.iter().map(String::as_str).collect::<Vec<_>>()).await;
     let ns = stack.namespace("election").await;
     let fleet = Fleet::ready(&ns).await;
-    let leases = kube::Api::<k8s_openapi::api::coordination::v1::Lease>::namespaced(
-        ns.client(),
-        "drover-system",
-    );
+    let leases = kube::Api::<Lease>::namespaced(ns.client(), "drover-system");
     let is_held_by = async |pid: i32| {
         let holder =
             leases.get("drover-machine-controller").await.unwrap().spec.unwrap().holder_identity;
@@ -117,4 +115,44 @@ async fn a_standby_takes_over_from_a_frozen_leader_and_a_handover_writes_nothing
     harness::eventually("the handover", async || connections() > before).await;
     assert!(is_held_by(stack.pid("machine").as_raw_pid()).await);
     assert_eq!(writes(), settled);
+}
+
+#[tokio::test]
+async fn nothing_is_written_while_cluster_apis_manager_holds_its_lease() {
+    let stack = Stack::private(&["--without=pool,health,limiter"]).await;
+    let ns = stack.namespace("exclusion").await;
+    let fleet = Fleet::ready(&ns).await;
+    ns.apply("{apiVersion: v1, kind: Namespace, metadata: {name: capi-system}}").await;
+    let leases = kube::Api::<Lease>::namespaced(ns.client(), "capi-system");
+    let lease = "controller-leader-election-capi";
+    let is_ours = async || {
+        let holder =
+            leases.get_opt(lease).await.unwrap().and_then(|lease| lease.spec?.holder_identity);
+        holder.as_deref() == Some("drover")
+    };
+    let hand_to_manager = async |seconds: i32| {
+        let spec =
+            json!({"spec": {"holderIdentity": "capi-manager", "leaseDurationSeconds": seconds}});
+        leases.patch(lease, &Default::default(), &kube::api::Patch::Merge(spec)).await.unwrap();
+    };
+    harness::eventually("Drover to take the lease", is_ours).await;
+
+    hand_to_manager(600).await;
+    for service in ["machine", "deployment"] {
+        harness::eventually("it to say why it waits", async || {
+            stack.log(service).contains("Cluster API's manager is running")
+        })
+        .await;
+    }
+    let by_controllers = || ns.writes().iter().filter(|write| write["service"] != "sim").count();
+    let before = by_controllers();
+    fleet.deployment("workers", 1, json!({})).await;
+    fleet.machine("m", json!({})).await;
+    stack.wait_until_serving("machine").await;
+    stack.wait_until_serving("deployment").await;
+    assert_eq!(by_controllers(), before);
+
+    hand_to_manager(1).await;
+    fleet.wait_available("workers", 1).await;
+    assert!(is_ours().await);
 }

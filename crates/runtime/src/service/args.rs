@@ -38,6 +38,10 @@ pub struct ServiceArgs {
     #[arg(long, default_value = "2s", value_parser = parse_duration, value_name = "DURATION")]
     pub leader_elect_retry_period: Duration,
 
+    /// Namespace of Cluster API's manager, whose lease keeps it and Drover's controllers apart
+    #[arg(long, default_value = "capi-system", value_name = "NAMESPACE")]
+    pub capi_lease_namespace: String,
+
     /// Requests per second to the management cluster
     #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..), value_name = "N")]
     pub kube_api_qps: u32,
@@ -79,14 +83,8 @@ impl ServiceArgs {
 
 /// A positive Go duration, such as `1m30s`.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    let parsed: kube::core::Duration =
-        text.parse().map_err(|error| format!("{error}; write it like 1m30s"))?;
-    let duration = Duration::from(parsed);
-    if parsed.is_negative() || duration.is_zero() {
-        Err("must be longer than 0".into())
-    } else {
-        Ok(duration)
-    }
+    let duration = drover_api::go_duration::parse(text).map_err(|error| error.to_string())?;
+    if duration.is_zero() { Err("must be longer than 0".into()) } else { Ok(duration) }
 }
 
 /// `IP:PORT`, or Go's `:PORT` for every interface.

@@ -1,7 +1,8 @@
 //! Leader election on a Lease, by compare-and-swap and the local monotonic clock.
 
+use super::{Service, fence::Latch};
 use crate::{
-    Client, Collection, Key, Result, ServiceArgs,
+    Client, Collection, Key, Result,
     client::{Request, decode},
 };
 use http::Method;
@@ -10,61 +11,34 @@ use k8s_openapi::{
     api::coordination::v1::{Lease, LeaseSpec},
     apimachinery::pkg::apis::meta::v1::MicroTime,
 };
-use parking_lot::Mutex;
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
-
-/// Lets writes through only while the lease is known to be held. The default is always open.
-#[derive(Clone, Default)]
-pub(crate) struct Fence(Option<Arc<Mutex<Instant>>>);
-
-impl Fence {
-    pub(super) fn closed() -> Self {
-        Self(Some(Arc::new(Mutex::new(Instant::now()))))
-    }
-
-    pub(crate) fn is_open(&self) -> bool {
-        self.0.as_ref().is_none_or(|until| Instant::now() < *until.lock())
-    }
-
-    fn open_until(&self, deadline: Instant) {
-        if let Some(until) = &self.0 {
-            *until.lock() = deadline;
-        }
-    }
-}
 
 pub(super) struct Election {
     client: Client,
-    key: Key,
+    pub key: Key,
     identity: String,
-    fence: Fence,
+    pub latch: Latch,
     lease_duration: Duration,
-    renew_deadline: Duration,
-    retry_period: Duration,
+    pub renew_deadline: Duration,
+    pub retry_period: Duration,
     /// The lease as last read, and when it was first seen so. Other hosts' clocks are not trusted.
     observed: Option<(Lease, Instant)>,
-    held_until: Instant,
 }
 
 impl Election {
-    pub(super) fn new(
-        client: Client,
-        key: Key,
-        identity: String,
-        fence: Fence,
-        args: &ServiceArgs,
-    ) -> Self {
+    /// From here on the service's writes need this lease.
+    pub(super) fn new(service: &Service, key: Key, identity: &str) -> Self {
+        let args = service.args();
         Self {
-            client,
+            client: service.client().unrestricted(),
             key,
-            identity,
-            fence,
+            identity: identity.to_owned(),
+            latch: service.fence().add_closed_latch(),
             lease_duration: args.leader_elect_lease_duration,
             renew_deadline: args.leader_elect_renew_deadline,
             retry_period: args.leader_elect_retry_period,
             observed: None,
-            held_until: Instant::now(),
         }
     }
 
@@ -73,9 +47,7 @@ impl Election {
         let mut announced = false;
         loop {
             match timeout(self.renew_deadline, self.try_hold()).await {
-                Ok(Ok(true)) => {
-                    return self.spec().is_some_and(|spec| spec.lease_transitions > Some(0));
-                }
+                Ok(Ok(true)) => return self.transitions() > 0,
                 Ok(Ok(false)) if !std::mem::replace(&mut announced, true) => {
                     tracing::info!(lease = %self.key, holder = self.holder(), "standing by");
                 }
@@ -92,22 +64,22 @@ impl Election {
     pub(super) async fn keep(&mut self) {
         loop {
             sleep(self.retry_period).await;
-            if Instant::now() >= self.held_until {
+            if Instant::now() >= self.latch.deadline() {
                 return;
             }
-            match timeout_at(self.held_until, self.try_hold()).await {
+            match timeout_at(self.latch.deadline(), self.try_hold()).await {
                 Ok(Ok(true)) => {}
                 Ok(Err(error)) => {
                     tracing::warn!(error = error.to_string(), "cannot renew the lease")
                 }
-                Ok(Ok(false)) | Err(_) => return self.fence.open_until(Instant::now()),
+                Ok(Ok(false)) | Err(_) => return self.latch.close(),
             }
         }
     }
 
     /// Hands the lease back, so that a standby need not wait for it to expire.
     pub(super) async fn release(&mut self) -> Result<()> {
-        self.fence.open_until(Instant::now());
+        self.latch.close();
         self.read().await?;
         if self.holder() == self.identity {
             let spec = self.spec().cloned().unwrap_or_default();
@@ -121,7 +93,7 @@ impl Election {
         Ok(())
     }
 
-    async fn try_hold(&mut self) -> Result<bool> {
+    pub(super) async fn try_hold(&mut self) -> Result<bool> {
         self.read().await?;
         let started = Instant::now();
         let unchanged_for =
@@ -135,8 +107,7 @@ impl Election {
         );
         let Some(spec) = claimed else { return Ok(false) };
         self.write(spec).await?;
-        self.held_until = started + self.renew_deadline;
-        self.fence.open_until(self.held_until);
+        self.latch.open_until(started + self.renew_deadline);
         Ok(true)
     }
 
@@ -179,7 +150,11 @@ impl Election {
         self.observed.as_ref()?.0.spec.as_ref()
     }
 
-    fn holder(&self) -> &str {
+    pub(super) fn transitions(&self) -> i32 {
+        self.spec().and_then(|spec| spec.lease_transitions).unwrap_or(0)
+    }
+
+    pub(super) fn holder(&self) -> &str {
         self.spec().and_then(|spec| spec.holder_identity.as_deref()).unwrap_or_default()
     }
 }
@@ -247,15 +222,5 @@ mod tests {
         assert!(
             claim_as("second", Some(&LeaseSpec { holder_identity: None, ..held }), 0).is_some()
         );
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn the_fence_closes_by_itself() {
-        let fence = Fence::closed();
-        assert!(!fence.is_open());
-        fence.open_until(Instant::now() + Duration::from_secs(10));
-        assert!(fence.is_open());
-        tokio::time::advance(Duration::from_secs(10)).await;
-        assert!(!fence.is_open());
     }
 }

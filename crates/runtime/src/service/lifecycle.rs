@@ -1,12 +1,16 @@
 //! A service's life: set up, fill the caches, win the lease, work, and stop in order.
 
-use super::{Service, ServiceArgs, Task, endpoints, leader::Election, telemetry::Telemetry};
+use super::{
+    Service, ServiceArgs, Task, endpoints, exclusion::Exclusion, leader::Election,
+    telemetry::Telemetry,
+};
 use crate::Key;
 use anyhow::Context;
 use futures::future::join_all;
 use std::{process::ExitCode, sync::atomic::Ordering, time::Duration};
 use tokio::{
     signal::unix::{SignalKind, signal},
+    sync::oneshot,
     task::JoinSet,
     time::timeout,
 };
@@ -64,9 +68,18 @@ async fn run(
     let mut election =
         (service.args().leader_elect && !leader_tasks.is_empty()).then(|| election_for(&service));
     service.metrics().set_leading(name, false);
+    let exclusion = service.0.replaces_cluster_api.load(Ordering::SeqCst).then(|| {
+        let (sender, held) = oneshot::channel();
+        let keeping = service
+            .shutdown()
+            .clone()
+            .run_until_cancelled_owned(Exclusion::new(&service).run(sender));
+        tasks.spawn(async { keeping.await.unwrap_or(Ok(())) });
+        held
+    });
 
     tokio::select! {
-        () = lead(&service, election.as_mut()) => {}
+        () = lead(&service, exclusion, election.as_mut()) => {}
         failure = first_failure(&mut tasks) => return Err(failure),
         () = service.shutdown().cancelled() => return drain(&mut tasks).await,
     }
@@ -79,11 +92,20 @@ async fn run(
     Ok(())
 }
 
-/// Waits until the caches are full and the lease is held.
-async fn lead(service: &Service, election: Option<&mut Election>) {
+/// Waits until the caches are full and the leases are held.
+async fn lead(
+    service: &Service,
+    exclusion: Option<oneshot::Receiver<bool>>,
+    election: Option<&mut Election>,
+) {
     join_all(service.caches().iter().map(|cache| cache.synced())).await;
+    if let Some(held) = exclusion {
+        // Its sender goes only at shutdown.
+        let Ok(had_predecessor) = held.await else { return std::future::pending().await };
+        service.0.had_predecessor.fetch_or(had_predecessor, Ordering::SeqCst);
+    }
     if let Some(election) = election {
-        service.0.had_predecessor.store(election.acquire().await, Ordering::SeqCst);
+        service.0.had_predecessor.fetch_or(election.acquire().await, Ordering::SeqCst);
     }
 }
 
@@ -144,11 +166,9 @@ async fn drain(tasks: &mut JoinSet<anyhow::Result<()>>) -> anyhow::Result<()> {
 }
 
 fn election_for(service: &Service) -> Election {
-    let (args, client) = (service.args(), service.client().unrestricted());
-    let namespace =
-        args.leader_elect_namespace.as_deref().unwrap_or(client.kube().default_namespace());
-    let key = Key::new(namespace, &service.lease_name());
-    Election::new(client.clone(), key, service.identity().to_owned(), service.fence().clone(), args)
+    let own_namespace = service.client().kube().default_namespace();
+    let namespace = service.args().leader_elect_namespace.as_deref().unwrap_or(own_namespace);
+    Election::new(service, Key::new(namespace, &service.lease_name()), service.identity())
 }
 
 fn cancel_on_signal(service: &Service) -> anyhow::Result<()> {

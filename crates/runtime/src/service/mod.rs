@@ -2,13 +2,15 @@
 
 mod args;
 mod endpoints;
+mod exclusion;
+mod fence;
 mod leader;
 mod lifecycle;
 mod metrics;
 mod telemetry;
 
 pub use args::{LogFormat, ServiceArgs, parse_address, parse_duration};
-pub(crate) use leader::Fence;
+pub(crate) use fence::Fence;
 pub use lifecycle::main;
 pub use metrics::Metrics;
 pub use telemetry::{continue_trace, traceparent};
@@ -56,6 +58,7 @@ struct Inner {
     leader_tasks: Mutex<Vec<Task>>,
     is_set_up: AtomicBool,
     had_predecessor: AtomicBool,
+    replaces_cluster_api: AtomicBool,
 }
 
 /// A cache of any kind, as start-up and the probes see it.
@@ -97,7 +100,7 @@ impl Service {
                 kube::Config::infer().await.context("cannot find a cluster; pass --kubeconfig")?
             }
         };
-        let fence = if args.leader_elect { Fence::closed() } else { Fence::default() };
+        let fence = Fence::default();
         let client = Client::new(config)?
             .throttled(args.kube_api_qps, args.kube_api_burst)
             .fenced(fence.clone());
@@ -119,6 +122,7 @@ impl Service {
             leader_tasks: Mutex::default(),
             is_set_up: AtomicBool::new(false),
             had_predecessor: AtomicBool::new(false),
+            replaces_cluster_api: AtomicBool::new(false),
         })))
     }
 
@@ -189,6 +193,9 @@ impl Service {
             }
         });
         self.metrics().add_queue(queue);
+        if cache.collection().resource.group == drover_api::GROUP {
+            self.0.replaces_cluster_api.store(true, Ordering::SeqCst);
+        }
         let controller = Controller {
             service: self.clone(),
             queue: queue.clone(),
