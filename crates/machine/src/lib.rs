@@ -1,4 +1,4 @@
-//! Internal to Drover: the Cluster and Machine controllers.
+//! Internal to Drover: the Cluster, Machine and ClusterResourceSet controllers.
 
 mod caches;
 mod cluster;
@@ -6,6 +6,7 @@ mod drain;
 #[cfg(test)]
 mod fixtures;
 mod machine;
+mod resource_set;
 
 use caches::Caches;
 use drover_runtime::{
@@ -36,6 +37,10 @@ pub struct Args {
     #[arg(long, default_value_t = 100, value_name = "N")]
     machine_concurrency: usize,
 
+    /// ClusterResourceSets to work on at once
+    #[arg(long, default_value_t = 10, value_name = "N")]
+    clusterresourceset_concurrency: usize,
+
     /// Also copy Machine labels whose key matches one of these expressions to the Node
     #[arg(long, value_delimiter = ',', value_name = "REGEX")]
     additional_sync_machine_labels: Vec<Regex>,
@@ -55,6 +60,7 @@ pub fn run(args: Args) -> ExitCode {
         cluster::start(&service, &caches, args.cluster_concurrency);
         let gate = Gate::start(&service, &args.gate);
         machine::start(&service, &caches, gate, rules, args.machine_concurrency);
+        resource_set::start(&service, &caches, args.clusterresourceset_concurrency);
         Ok(())
     })
 }

@@ -15,7 +15,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::{Value, json};
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 use tokio::sync::OwnedSemaphorePermit;
 
 /// How long a watch may lag before the cache is listed afresh instead.
@@ -193,6 +193,14 @@ impl<T: Object> Writer<'_, T> {
             json!({"uid": metadata.uid, "resourceVersion": metadata.resource_version}),
         )
         .await
+    }
+
+    /// Reads from the cache, but takes only the server's word that the object does not exist.
+    pub async fn read(&self, key: &Key) -> Result<Option<Arc<T>>> {
+        match self.cache.get(key)? {
+            None => Ok(self.read_live(key).await?.map(Arc::new)),
+            cached => Ok(cached),
+        }
     }
 
     /// Reads from the server. Later passes see nothing older than this.

@@ -103,11 +103,8 @@ impl MachineReconciler {
         writes: &Writes,
     ) -> anyhow::Result<(Snapshot, Workload)> {
         let Caches { clusters, providers, workloads, .. } = &self.caches;
-        let cluster = match clusters.get(&machine.cluster_key())? {
-            // A new Cluster may not be in the cache yet, and could be paused.
-            None => writes.to(clusters).read_live(&machine.cluster_key()).await?.map(Arc::new),
-            cached => cached,
-        };
+        // A new Cluster may not be in the cache yet, and could be paused.
+        let cluster = writes.to(clusters).read(&machine.cluster_key()).await?;
         let claim = async |reference| {
             let target = providers.get(machine.metadata.namespace(), reference, writes).await;
             snapshot::claim(&machine, cluster.as_deref(), reference, target)

@@ -12,6 +12,13 @@ pub(crate) fn escape(text: &str) -> impl Display {
     utf8_percent_encode(text, RESERVED)
 }
 
+pub(super) fn api_path(group: &str, version: &str) -> String {
+    match group {
+        "" => format!("/api/{}", escape(version)),
+        _ => format!("/apis/{}/{}", escape(group), escape(version)),
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Collection {
     pub resource: ApiResource,
@@ -46,14 +53,12 @@ impl Collection {
     /// The URL path to create objects at.
     pub fn path_in(&self, namespace: &str) -> String {
         let ApiResource { group, version, plural, .. } = &self.resource;
-        let root =
-            if group.is_empty() { "/api".to_owned() } else { format!("/apis/{}", escape(group)) };
         let scope = if namespace.is_empty() {
             String::new()
         } else {
             format!("/namespaces/{}", escape(namespace))
         };
-        format!("{root}/{}{scope}/{}", escape(version), escape(plural))
+        format!("{}{scope}/{}", api_path(group, version), escape(plural))
     }
 
     /// The URL path of one object.

@@ -9,8 +9,11 @@ pub(crate) use collection::escape;
 use crate::{Error, Key, Result, error::chain, service::Fence};
 use bytes::Bytes;
 use http::{Method, header};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
-use kube::{client::Body, core::Status};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIResourceList, ListMeta};
+use kube::{
+    client::Body,
+    core::{GroupVersion, Status},
+};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 use std::{sync::Arc, time::Duration};
@@ -135,6 +138,16 @@ impl Client {
         let kind = || format!("a {}", collection.resource.kind);
         self.list_raw(collection, |item| items.push(decode(item.get().as_bytes(), kind))).await?;
         items.into_iter().collect()
+    }
+
+    /// What the server serves in one API version: nothing, if it does not know that.
+    pub async fn resources(&self, version: &GroupVersion) -> Result<APIResourceList> {
+        let name = || format!("the kinds of {}", version.api_version());
+        let path = collection::api_path(&version.group, &version.version);
+        match self.send(Request::get(format!("list {}", name()), path)).await {
+            Err(error) if error.code() == Some(404) => Ok(APIResourceList::default()),
+            answer => decode(&answer?, name),
+        }
     }
 
     /// Visits each item page by page, and returns the list's resource version.

@@ -189,11 +189,7 @@ impl ProviderKind {
         if let Err(cause) = self.ready().await {
             return Referenced::Unavailable(cause);
         }
-        let object = match self.cache.get(key) {
-            Ok(None) => writes.to(&self.cache).read_live(key).await.map(|live| live.map(Arc::new)),
-            cached => cached,
-        };
-        match object {
+        match writes.to(&self.cache).read(key).await {
             Ok(Some(object)) => Referenced::Found(self.wrap(object)),
             Ok(None) => Referenced::Missing,
             Err(error) => Referenced::Unavailable(error.to_string()),
