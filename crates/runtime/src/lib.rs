@@ -22,6 +22,7 @@ mod meta;
 pub mod naming;
 pub mod pause;
 pub mod provider;
+pub mod rehearsal;
 mod relations;
 pub mod service;
 pub mod tls;

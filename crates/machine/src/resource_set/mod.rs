@@ -74,7 +74,7 @@ pub fn start(service: &Service, caches: &Caches, concurrency: usize) {
             set.spec.resources.iter().any(|named| named.name == source.name())
         };
         for set in in_namespace(&watched.sets, source.namespace()).iter().filter(names_it) {
-            wakers.0.wake_all(neighbours(&watched.clusters)(&**set));
+            wakers.0.wake_all(neighbours(&watched.clusters)(set.as_ref()));
             wakers.1.wake(set.metadata.key());
         }
     });

@@ -45,6 +45,8 @@ pub(super) async fn run<T: Object>(shared: Arc<Shared<T>>) {
     loop {
         let step = match &mut resume_from {
             None => list(&shared).await.map(|version| resume_from = Some(version)),
+            // A rehearsal ends because its view stands still.
+            Some(_) if shared.client.is_rehearsal() => return,
             Some(version) => tokio::select! {
                 ended = watch(&shared, version, &mut failures) => ended,
                 () = shared.refresh_wanted() => {
@@ -70,13 +72,18 @@ pub(super) async fn run<T: Object>(shared: Arc<Shared<T>>) {
 async fn list<T: Object>(shared: &Shared<T>) -> Result<String> {
     let refresh = shared.refreshes_wanted.load(Ordering::SeqCst);
     let mut listed = BTreeMap::new();
-    let version = shared
-        .client
-        .list_raw(&shared.collection, |item| {
-            let (key, entry) = read(shared, item);
-            listed.insert(key.clone(), (!is_cached(shared, &key, &entry)).then_some(entry));
-        })
-        .await?;
+    let collect = |item: &RawValue| {
+        let (key, entry) = read(shared, item);
+        listed.insert(key.clone(), (!is_cached(shared, &key, &entry)).then_some(entry));
+    };
+    // A rehearsal needs nothing installed, and shows what would happen without limits.
+    let is_skipped = shared.client.is_rehearsal()
+        && shared.collection.resource.group == drover_api::DROVER_GROUP;
+    let version = if is_skipped {
+        String::new()
+    } else {
+        shared.client.list_raw(&shared.collection, collect).await?
+    };
     let gone: Vec<Key> = {
         let store = shared.store.read();
         store

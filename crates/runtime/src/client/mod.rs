@@ -6,17 +6,19 @@ mod throttle;
 pub use collection::Collection;
 pub(crate) use collection::escape;
 
-use crate::{Error, Key, Result, error::chain, service::Fence};
+use crate::{Error, Key, Result, error::chain, rehearsal, service::Fence};
+use anyhow::Context;
 use bytes::Bytes;
 use http::{Method, header};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIResourceList, ListMeta};
 use kube::{
     client::Body,
+    config::{KubeConfigOptions, Kubeconfig},
     core::{GroupVersion, Status},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
-use std::{sync::Arc, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 use throttle::Throttle;
 
 /// The server gives up on a write first, so one that we stopped waiting for cannot land later.
@@ -29,6 +31,7 @@ pub struct Client {
     inner: kube::Client,
     throttle: Option<Arc<Throttle>>,
     fence: Fence,
+    is_rehearsal: bool,
 }
 
 /// One request. `action` completes the sentence "cannot ..." in its errors.
@@ -72,6 +75,14 @@ impl Request {
         Self { accept, ..self }
     }
 
+    pub(crate) fn into_parts(self) -> (Method, String, serde_json::Value) {
+        (
+            self.method,
+            self.url,
+            self.body.and_then(|body| serde_json::from_slice(&body)).unwrap_or_default(),
+        )
+    }
+
     pub(crate) fn default_manager(self) -> Self {
         self.parameter("fieldManager", drover_api::field_managers::MANAGER)
     }
@@ -101,14 +112,23 @@ impl Client {
         Self { throttle: Some(Arc::new(Throttle::new(per_second, burst))), ..self }
     }
 
-    pub(crate) fn fenced(self, fence: Fence) -> Self {
-        Self { fence, ..self }
+    pub(crate) fn guarded(self, fence: Fence, is_rehearsal: bool) -> Self {
+        Self { fence, is_rehearsal, ..self }
+    }
+
+    /// Writes only when `other` may.
+    pub(crate) fn guarded_like(self, other: &Self) -> Self {
+        self.guarded(other.fence.clone(), other.is_rehearsal)
+    }
+
+    pub(crate) fn is_rehearsal(&self) -> bool {
+        self.is_rehearsal
     }
 
     /// A client that neither waits for the rate limit nor needs the lease, for requests that must
     /// not queue behind a backlog, or that a standby makes too.
     pub fn unrestricted(&self) -> Self {
-        self.inner.clone().into()
+        Self { throttle: None, fence: Fence::default(), ..self.clone() }
     }
 
     /// The underlying client, which has no rate limit, deadline or lease check.
@@ -172,6 +192,13 @@ impl Client {
 
     /// Sends a request and returns the body of a successful answer.
     pub async fn send(&self, request: Request) -> Result<Bytes> {
+        if self.is_rehearsal && request.method != Method::GET {
+            return Box::pin(rehearsal::answer(self, request)).await;
+        }
+        self.exchange(request).await
+    }
+
+    pub(crate) async fn exchange(&self, request: Request) -> Result<Bytes> {
         let action = request.action.clone();
         let body = self.open(request).await?;
         within_deadline(&action, body.collect_bytes()).await
@@ -213,8 +240,22 @@ impl Client {
 
 impl From<kube::Client> for Client {
     fn from(inner: kube::Client) -> Self {
-        Self { inner, throttle: None, fence: Fence::default() }
+        Self { inner, throttle: None, fence: Fence::default(), is_rehearsal: false }
     }
+}
+
+/// Reads the kubeconfig at `path`, or else the one that kubectl would read.
+pub async fn load_config(
+    path: Option<&Path>,
+    context: Option<String>,
+) -> anyhow::Result<kube::Config> {
+    crate::tls::install_provider();
+    let kubeconfig = path.map_or_else(Kubeconfig::read, Kubeconfig::read_from);
+    let kubeconfig = kubeconfig.context("cannot read the kubeconfig; pass --kubeconfig")?;
+    let options = KubeConfigOptions { context, ..KubeConfigOptions::default() };
+    kube::Config::from_custom_kubeconfig(kubeconfig, &options)
+        .await
+        .context("cannot use the kubeconfig")
 }
 
 async fn within_deadline<T>(

@@ -7,7 +7,7 @@ mod wake;
 pub use queue::{Pace, Queue};
 pub use wake::Wake;
 
-use crate::{Cache, Change, Error, Key, MetaExt, Object, Service, Writes};
+use crate::{Cache, Change, Error, Key, MetaExt, Object, Service, Writes, rehearsal};
 use drover_api::labels;
 use futures::FutureExt;
 use jiff::Timestamp;
@@ -84,8 +84,17 @@ impl<R: Reconciler> Controller<R> {
                 return Outcome::Gone;
             }
             // The cache has logged why, and wakes the object when it changes.
-            Err(_) => return Outcome::Done(None),
+            Err(_) => return Outcome::Gone,
         };
+        if self.service.args().rehearse {
+            rehearsal::record(
+                self.queue.name(),
+                key,
+                self.reconciler.reconcile(object, &Writes::default()),
+            )
+            .await;
+            return Outcome::Gone;
+        }
         let (controller, started) = (self.queue.name(), Instant::now());
         let span = tracing::info_span!("reconcile", controller, object = %key);
         let pass = AssertUnwindSafe(self.reconciler.reconcile(object, writes)).catch_unwind();

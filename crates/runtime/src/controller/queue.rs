@@ -86,6 +86,10 @@ impl Queue {
         self.0.concurrency
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.schedule.lock().is_empty()
+    }
+
     pub(crate) fn backlog(&self) -> usize {
         self.0.schedule.lock().backlog(Instant::now())
     }

@@ -17,7 +17,7 @@ pub(super) enum Outcome {
     /// Succeeded, perhaps with a timer.
     Done(Option<Instant>),
     Failed,
-    /// The object no longer exists.
+    /// The object needs no pass until it is woken: it no longer exists, say.
     Gone,
 }
 
@@ -116,6 +116,10 @@ impl Schedule {
         };
         entry.state = State::Due(due);
         self.due.insert((due, key));
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.entries.is_empty()
     }
 
     pub(super) fn backlog(&self, now: Instant) -> usize {

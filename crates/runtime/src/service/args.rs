@@ -9,6 +9,10 @@ pub struct ServiceArgs {
     #[arg(long, value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
 
+    /// The kubeconfig's context to use [default: its current one]
+    #[arg(long)]
+    pub context: Option<String>,
+
     /// Act only on objects in this namespace
     #[arg(long)]
     pub namespace: Option<String>,
@@ -61,6 +65,10 @@ pub struct ServiceArgs {
     /// How logs are written; RUST_LOG sets their level
     #[arg(long, value_enum, default_value_t = LogFormat::Text, value_name = "FORMAT")]
     pub logging_format: LogFormat,
+
+    /// For `drover preflight`: plan everything once, print the writes instead of making them, and exit
+    #[arg(long, hide = true)]
+    pub rehearse: bool,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]

@@ -4,15 +4,19 @@ use super::{
     Service, ServiceArgs, Task, endpoints, exclusion::Exclusion, leader::Election,
     telemetry::Telemetry,
 };
-use crate::Key;
+use crate::{Key, Queue};
 use anyhow::Context;
 use futures::future::join_all;
-use std::{process::ExitCode, sync::atomic::Ordering, time::Duration};
+use std::{
+    process::ExitCode,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::oneshot,
     task::JoinSet,
-    time::timeout,
+    time::{sleep, timeout},
 };
 
 /// How long work under way may take to finish at shutdown.
@@ -65,6 +69,9 @@ async fn run(
         tasks.spawn(task);
     }
     let leader_tasks = std::mem::take(&mut *service.0.leader_tasks.lock());
+    if service.args().rehearse {
+        return rehearse(&service, leader_tasks).await;
+    }
     let mut election =
         (service.args().leader_elect && !leader_tasks.is_empty()).then(|| election_for(&service));
     service.metrics().set_leading(name, false);
@@ -88,6 +95,29 @@ async fn run(
         && let Ok(Err(error)) = timeout(RELEASE_LIMIT, election.release()).await
     {
         tracing::warn!(error = error.to_string(), "the lease is left to expire");
+    }
+    Ok(())
+}
+
+/// Runs the controllers, without any lease, until each object has had its pass.
+async fn rehearse(service: &Service, leader_tasks: Vec<Task>) -> anyhow::Result<()> {
+    const POLL: Duration = Duration::from_millis(50);
+    while service.unready_reason().is_some() {
+        if let Some(failure) = service.caches().iter().find_map(|cache| cache.failure()) {
+            anyhow::bail!(failure);
+        }
+        anyhow::ensure!(!service.shutdown().is_cancelled(), "interrupted");
+        sleep(POLL).await;
+    }
+    let _running: JoinSet<_> = leader_tasks.into_iter().collect();
+    // Passes start connections and connections wake passes, so both must be quiet at once.
+    let is_connecting = || Arc::strong_count(&service.0.connecting) > 1;
+    while is_connecting()
+        || !service.metrics().queues().iter().all(Queue::is_empty)
+        || is_connecting()
+    {
+        anyhow::ensure!(!service.shutdown().is_cancelled(), "interrupted");
+        sleep(POLL).await;
     }
     Ok(())
 }

@@ -73,6 +73,10 @@ impl Metrics {
         self.queues.lock().push(queue.clone());
     }
 
+    pub(super) fn queues(&self) -> Vec<Queue> {
+        self.queues.lock().clone()
+    }
+
     pub(super) fn set_leading(&self, service: &'static str, leading: bool) {
         self.leading.get_or_create(&[("name", service)]).set(leading.into());
     }

@@ -22,10 +22,7 @@ use crate::{
 use anyhow::Context;
 use futures::{FutureExt, future::BoxFuture};
 use k8s_openapi::NamespaceResourceScope;
-use kube::{
-    Resource,
-    config::{KubeConfigOptions, Kubeconfig},
-};
+use kube::Resource;
 use parking_lot::Mutex;
 use std::{
     any::TypeId,
@@ -56,6 +53,8 @@ struct Inner {
     checks: Mutex<Vec<ReadinessCheck>>,
     tasks: Mutex<Vec<Task>>,
     leader_tasks: Mutex<Vec<Task>>,
+    /// Workload clusters whose first connection attempt is under way.
+    connecting: Arc<()>,
     is_set_up: AtomicBool,
     had_predecessor: AtomicBool,
     replaces_cluster_api: AtomicBool,
@@ -65,6 +64,7 @@ struct Inner {
 pub(crate) trait AnyCache: Send + Sync {
     fn synced(&self) -> BoxFuture<'_, ()>;
     fn refresh(&self) -> BoxFuture<'_, ()>;
+    fn failure(&self) -> Option<String>;
     fn unready_reason(&self) -> Option<String>;
 }
 
@@ -77,8 +77,12 @@ impl<T: Object> AnyCache for Cache<T> {
         Cache::refresh(self).boxed()
     }
 
+    fn failure(&self) -> Option<String> {
+        Cache::failure(self)
+    }
+
     fn unready_reason(&self) -> Option<String> {
-        self.failure().or_else(|| {
+        Cache::failure(self).or_else(|| {
             (!self.is_synced()).then(|| format!("listing {}", self.collection().resource.plural))
         })
     }
@@ -87,23 +91,16 @@ impl<T: Object> AnyCache for Cache<T> {
 impl Service {
     async fn connect(name: &'static str, args: ServiceArgs) -> anyhow::Result<Self> {
         crate::tls::install_provider();
-        let config = match &args.kubeconfig {
-            Some(path) => {
-                let context = || format!("cannot use the kubeconfig {path:?}");
-                let kubeconfig = Kubeconfig::read_from(path).with_context(context)?;
-                let options = KubeConfigOptions::default();
-                kube::Config::from_custom_kubeconfig(kubeconfig, &options)
-                    .await
-                    .with_context(context)?
-            }
-            None => {
+        let config = match (&args.kubeconfig, &args.context) {
+            (None, None) => {
                 kube::Config::infer().await.context("cannot find a cluster; pass --kubeconfig")?
             }
+            (path, context) => crate::client::load_config(path.as_deref(), context.clone()).await?,
         };
         let fence = Fence::default();
         let client = Client::new(config)?
             .throttled(args.kube_api_qps, args.kube_api_burst)
-            .fenced(fence.clone());
+            .guarded(fence.clone(), args.rehearse);
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| name.to_owned());
         let identity = format!("{host}_{}_{:08x}", std::process::id(), fastrand::u32(..));
         Ok(Self(Arc::new(Inner {
@@ -120,6 +117,7 @@ impl Service {
             checks: Mutex::default(),
             tasks: Mutex::default(),
             leader_tasks: Mutex::default(),
+            connecting: Arc::default(),
             is_set_up: AtomicBool::new(false),
             had_predecessor: AtomicBool::new(false),
             replaces_cluster_api: AtomicBool::new(false),
@@ -250,7 +248,12 @@ impl Service {
         })
     }
 
-    pub(crate) fn fence(&self) -> &Fence {
+    /// Hold the result until a workload cluster's first state is known. A rehearsal waits for that.
+    pub(crate) fn connecting(&self) -> Arc<()> {
+        self.0.connecting.clone()
+    }
+
+    fn fence(&self) -> &Fence {
         &self.0.fence
     }
 

@@ -8,7 +8,7 @@ pub use node::{NODES_BY_PROVIDER_ID, Node, NodeCondition, NodeSpec, NodeStatus};
 
 use crate::{
     Cache, Change, Client, Collection, Key, MetaExt, Service, client::Request, controller::backoff,
-    service::Fence,
+    rehearsal::Report,
 };
 use drover_api::Cluster;
 use jiff::Timestamp;
@@ -61,8 +61,7 @@ type NodeSubscriber = Box<dyn Fn(&Key, &Change<Node>) + Send + Sync>;
 pub struct Workloads(Arc<Inner>);
 
 struct Inner {
-    management: Client,
-    fence: Fence,
+    service: Service,
     clusters: Cache<Cluster>,
     trim: fn(&mut Node),
     links: Mutex<HashMap<Key, (Arc<Link>, DropGuard)>>,
@@ -74,14 +73,14 @@ struct Link {
     cluster: Key,
     state: Mutex<Workload>,
     retry_now: Notify,
+    connecting: Mutex<Option<Arc<()>>>,
 }
 
 impl Workloads {
     /// `trim` drops what the service never reads from Nodes.
     pub fn start(service: &Service, clusters: &Cache<Cluster>, trim: fn(&mut Node)) -> Self {
         let inner = Arc::new(Inner {
-            management: service.client().clone(),
-            fence: service.fence().clone(),
+            service: service.clone(),
             clusters: clusters.clone(),
             trim,
             links: Mutex::default(),
@@ -116,7 +115,12 @@ impl Workloads {
             && self.0.clusters.metadata_is(&key, |cached| cached.uid == cluster.metadata.uid)
         {
             let state = Mutex::new(Workload::Connecting);
-            let link = Arc::new(Link { cluster: key.clone(), state, retry_now: Notify::new() });
+            let link = Arc::new(Link {
+                cluster: key.clone(),
+                state,
+                retry_now: Notify::new(),
+                connecting: Mutex::new(Some(self.0.service.connecting())),
+            });
             let stop = CancellationToken::new();
             tokio::spawn(
                 stop.clone().run_until_cancelled_owned(self.0.clone().maintain(link.clone())),
@@ -211,12 +215,12 @@ impl Inner {
     }
 
     async fn connect(&self, cluster: &Key) -> Result<Client, String> {
-        let config = kubeconfig::load(&self.management, cluster).await?;
+        let config = kubeconfig::load(self.service.client(), cluster).await?;
         let client = Client::new(config).map_err(|error| error.to_string())?;
         probe(&client).await?;
         Ok(client
             .throttled(REQUESTS_PER_SECOND, 2 * REQUESTS_PER_SECOND)
-            .fenced(self.fence.clone()))
+            .guarded_like(self.service.client()))
     }
 
     fn publish(&self, link: &Link, state: Workload) {
@@ -226,8 +230,12 @@ impl Inner {
             }
             _ => tracing::info!(cluster = %link.cluster, "cluster is connected"),
         }
+        if let (true, Workload::Down { cause, .. }) = (self.service.args().rehearse, &state) {
+            Report::Unreachable { cluster: link.cluster.to_string(), cause: cause.clone() }.print();
+        }
         *link.state.lock() = state;
         self.on_state.read().iter().for_each(|subscriber| subscriber(&link.cluster));
+        link.connecting.lock().take();
     }
 }
 
