@@ -13,6 +13,7 @@ mod inspect;
 mod machine;
 mod pools;
 mod propagation;
+mod preflight;
 mod resource_sets;
 mod runtime;
 mod simulator;

@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use drover_runtime::Client;
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use anyhow::Result;
+use drover_runtime::{Client, client::load_config};
 
 #[derive(clap::Args)]
 pub struct ConnectArgs {
@@ -22,16 +21,14 @@ pub struct ConnectArgs {
 impl ConnectArgs {
     /// A client, and the namespace to work in.
     pub async fn connect(&self) -> Result<(Client, String)> {
-        drover_runtime::tls::install_provider();
-        let kubeconfig =
-            self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from);
-        let kubeconfig = kubeconfig.context("cannot read the kubeconfig; pass --kubeconfig")?;
-        let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
-        let config = kube::Config::from_custom_kubeconfig(kubeconfig, &options).await;
-        let config = config.context("cannot use the kubeconfig")?;
-        let namespace = self.namespace.clone().filter(|namespace| !namespace.is_empty());
-        let namespace = namespace.unwrap_or_else(|| config.default_namespace.clone());
+        let config = load_config(self.kubeconfig.as_deref(), self.context.clone()).await?;
+        let namespace = self.named_namespace().unwrap_or(&config.default_namespace).to_owned();
         Ok((Client::new(config)?, namespace))
+    }
+
+    /// The namespace, if one was named.
+    pub fn named_namespace(&self) -> Option<&str> {
+        self.namespace.as_deref().filter(|namespace| !namespace.is_empty())
     }
 
     /// The flags that make kubectl reach the same cluster.

@@ -3,6 +3,7 @@
 mod connect;
 mod inspect;
 mod plan;
+mod preflight;
 mod run;
 mod up;
 mod write_off;
@@ -39,6 +40,8 @@ enum Command {
     ///
     /// Exits with 0 if nothing would change, 1 if something would, and 2 on an error.
     Plan(plan::PlanArgs),
+    /// List what Drover would create, delete or roll out in a live fleet, changing nothing
+    Preflight(preflight::PreflightArgs),
     /// Run one service in the foreground, as its own program would
     #[command(subcommand, subcommand_value_name = "SERVICE", subcommand_help_heading = "Services")]
     Run(Box<run::Service>),
@@ -55,6 +58,7 @@ fn main() -> ExitCode {
         Command::Status(args) => finish(inspect::status(args)),
         Command::Why(args) => finish(inspect::why(args)),
         Command::Plan(args) => plan::run(&args),
+        Command::Preflight(args) => finish_with_verdict(preflight::preflight(args)),
         Command::Run(service) => service.run(),
         Command::Completions { shell } => finish(completions(shell)),
     }
@@ -69,6 +73,15 @@ async fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
 
 /// Runs a command and prints its error.
 fn finish(command: impl Future<Output = anyhow::Result<()>>) -> ExitCode {
+    block_on(command).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+/// Like [`finish`], for a command whose own status 1 is an answer, as diff's is.
+fn finish_with_verdict(command: impl Future<Output = anyhow::Result<ExitCode>>) -> ExitCode {
+    block_on(command).unwrap_or(ExitCode::from(2))
+}
+
+fn block_on<T>(command: impl Future<Output = anyhow::Result<T>>) -> Option<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let outcome = runtime.map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(command);
@@ -76,13 +89,7 @@ fn finish(command: impl Future<Output = anyhow::Result<()>>) -> ExitCode {
         runtime.shutdown_background();
         outcome
     });
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            let _ = writeln!(std::io::stderr(), "error: {error:#}");
-            ExitCode::FAILURE
-        }
-    }
+    outcome.inspect_err(|error| drop(writeln!(std::io::stderr(), "error: {error:#}"))).ok()
 }
 
 /// Prints a line. Unlike `println!`, it does not panic when the reader has gone.

@@ -45,18 +45,15 @@ enum Output {
 
 /// As with `kubectl diff`: 0 for no change, 1 for some, and 2 for an error.
 pub fn run(args: &PlanArgs) -> ExitCode {
-    let mut code = ExitCode::from(2);
-    crate::finish(async {
+    crate::finish_with_verdict(async {
         let report =
             plan(args).await.map_err(|error| anyhow::Error::msg(safe(&format!("{error:#}"))))?;
         crate::say(match args.output {
             Output::Text => report.to_string().trim_end().to_owned(),
             Output::Json => serde_json::to_string_pretty(&report)?,
         });
-        code = u8::from(!report.objects.is_empty()).into();
-        Ok(())
-    });
-    code
+        Ok(u8::from(!report.objects.is_empty()).into())
+    })
 }
 
 async fn plan(args: &PlanArgs) -> Result<Report> {
