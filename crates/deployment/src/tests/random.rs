@@ -73,10 +73,10 @@ fn run(seed: u64, faults: Faults) {
         match (faults, random.u8(..100)) {
             (Faults::None, 0..35) | (Faults::All, 0..3) => disturb(&mut world, random),
             (Faults::None, _) | (Faults::All, 3..20) => {
-                drop(machine.map(|name| world.advance(&name)))
+                _ = machine.map(|name| world.advance(&name))
             }
             (_, 20) => world.crash(),
-            (_, 21) => drop(world.reconcile()),
+            (_, 21) => _ = world.reconcile(),
             (_, 22..28) => world.deployments.deliver(speeds[0]),
             (_, 28..38) => world.sets.deliver(speeds[1]),
             (_, 38..48) => world.machines.deliver(speeds[2]),
