@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{DEPLOYMENT, annotate, edit_template, names, uids};
 use crate::fleet::{Fleet, deployment_yaml, machine_template_yaml};
-use crate::harness::{self, Namespace, condition, name};
+use crate::harness::{self, Namespace, Stack, condition, name};
 use crate::machine::wait_message;
 
 /// The numbers of Machines and of available ones after each change.
@@ -129,4 +129,55 @@ async fn on_delete_replaces_what_is_deleted_or_unhealthy_once_the_control_plane_
     ns.wait_for_list("Machine", "one fewer", |all| all.len() == 2).await;
     assert_eq!(names(&ns, "Machine").await, machines);
     assert_eq!(census.most_and_fewest_available().0, 3);
+}
+
+/// With the commands of `docs/rollouts.md` and `docs/propagation.md`.
+#[tokio::test]
+async fn under_a_limit_the_bounds_hold_and_the_wait_is_no_stall() {
+    let (stack, ns) = (Stack::shared().await, harness::namespace("limited-rollout").await);
+    let fleet = Fleet::ready(&ns).await;
+    let kubectl = async |verb: &str, rest: &[&str]| {
+        stack
+            .kubectl(&[&["-n", &ns.name, verb, "machinedeployment", "workers"], rest].concat())
+            .await
+            .success();
+    };
+    let set_limit = async |most: u32| {
+        let spec = json!({"maxInFlight": most, "selector": {"namespaces": [ns.name]}});
+        let metadata = json!({"name": ns.name});
+        ns.apply_object(&json!({"apiVersion": "drover.dev/v1alpha1", "kind": "ProvisioningLimit", "metadata": metadata, "spec": spec})).await;
+        ns.wait_for("ProvisioningLimit", &ns.name, "its status", |it| {
+            it["status"]["observedGeneration"] == it["metadata"]["generation"]
+        })
+        .await;
+    };
+    set_limit(1).await;
+    fleet.deployment("workers", 2, json!({})).await;
+    fleet.wait_available("workers", 2).await;
+    let (census, old) = (Census::start(&ns).await, uids(&ns).await);
+
+    set_limit(0).await;
+    kubectl("scale", &["--replicas", "4"]).await;
+    wait_message(&ns, DEPLOYMENT, "workers", "ProvisioningAdmitted", &ns.name).await;
+    let pace = r#"{"spec":{"rollout":{"strategy":{"type":"RollingUpdate","rollingUpdate":{"maxSurge":"25%","maxUnavailable":0}}}}}"#;
+    let timeout = r#"{"spec":{"template":{"spec":{"deletion":{"nodeDrainTimeoutSeconds":60}}}}}"#;
+    for patch in [pace, timeout] {
+        kubectl("patch", &["--type", "merge", "-p", patch]).await;
+    }
+    kubectl("annotate", &["drover.dev/progress-deadline=20m"]).await;
+    roll_to(&ns, "larger", json!({})).await;
+    ns.wait_for_list("MachineSet", "the queued replicas to move", |sets| {
+        [2, 3].iter().all(|replicas| sets.iter().any(|set| set["spec"]["replicas"] == *replicas))
+    })
+    .await;
+    ns.wait_for(DEPLOYMENT, "workers", "a stopped clock", |it| {
+        condition(it, "Progressing")["reason"] == "WaitingForLimiter"
+    })
+    .await;
+    assert_eq!(uids(&ns).await, old);
+
+    set_limit(1).await;
+    fleet.wait_available("workers", 4).await;
+    assert_eq!(census.most_and_fewest_available(), (5, 2));
+    assert_eq!((fleet.peak_in_flight().await, fleet.started().await), (1, 6));
 }
