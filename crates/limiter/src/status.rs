@@ -9,7 +9,7 @@ use drover_api::{LimitMode, ProvisioningLimit, ProvisioningLimitStatus, QueueEnt
 use drover_limiter_client::REMEDIATIONS;
 use drover_runtime::conditions::{Conditions, Verdict, stamp};
 use drover_runtime::events::Events;
-use drover_runtime::{Cache, MetaExt, Pace, Queue, Reconciler, Service, Wake, Writes};
+use drover_runtime::{Cache, Change, MetaExt, Pace, Queue, Reconciler, Service, Wake, Writes};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use parking_lot::Mutex;
@@ -66,19 +66,18 @@ impl Publisher {
 impl Reconciler for Publisher {
     type Object = ProvisioningLimit;
 
+    /// A new limit's survey wakes it. A pass before that would delay the status it is waiting for.
+    fn needs_pass(change: &Change<ProvisioningLimit>) -> bool {
+        change.old.is_some()
+    }
+
     async fn reconcile(
         &self,
         limit: Arc<ProvisioningLimit>,
         writes: &Writes,
     ) -> anyhow::Result<Wake> {
-        let surveyed = || self.statuses.lock().get(limit.metadata.uid()).cloned();
-        // A new limit's first survey is moments away, and nothing under it starts until it is written.
-        for _ in 0..50 {
-            if surveyed().is_none() {
-                tokio::time::sleep(Duration::from_millis(20)).await;
-            }
-        }
-        let Some(status) = surveyed() else { return Ok(Wake::NEVER) };
+        let surveyed = self.statuses.lock().get(limit.metadata.uid()).cloned();
+        let Some(status) = surveyed else { return Ok(Wake::NEVER) };
         writes.to(&self.limits).status(&limit, &limit.status, &status).await?;
         for stuck in status
             .stuck_subjects

@@ -86,7 +86,7 @@ impl Book {
         let claim = request.claim();
         if !self.demands.contains_key(&claim) {
             let demands = self.demands_by_holder.entry(claim.holder.clone()).or_default();
-            if *demands >= self.settings.max_waiters && request.count > 0 {
+            if *demands >= self.settings.max_waiters {
                 return Err(Refusal::TooManyWaiters(*demands));
             }
             *demands += 1;

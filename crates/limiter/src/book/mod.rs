@@ -10,6 +10,8 @@ mod remediation;
 mod settle;
 mod survey;
 mod tally;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, HashMap};
 

@@ -52,6 +52,10 @@ impl Book {
     }
 
     fn pool_grant_stands(&self, grant: &mut LedgerGrant, pool: &PoolState, now: Millis) -> bool {
+        // An instance that had joined and is gone leaves no slot behind for its replacement.
+        if let Some((before, _)) = self.pool_progress.get(&grant.subject.uid) {
+            grant.size -= before.saturating_sub(pool.joined) as i32;
+        }
         // Once nobody can still act on an answer, what the pool has not taken up is returned.
         let is_unclaimed = now - self.opened_at >= DEMAND_GRACE
             && self.demands_for(&grant.subject.uid, MACHINES).next().is_none();

@@ -62,6 +62,7 @@ struct Counter<'a> {
     shares: HashMap<(&'a str, &'a str), usize>,
     rested_at: HashMap<(&'a str, &'a str), Millis>,
     stuck_clusters: HashSet<&'a str>,
+    pool_progress: HashMap<String, (u32, Millis)>,
 }
 
 pub(super) fn stuck_after(rule: &Rule) -> Millis {
@@ -83,7 +84,6 @@ pub(super) fn capacity(rule: &Rule, is_remediation: bool) -> u32 {
 impl Book {
     pub(super) fn take_tally(&mut self, fleet: &Fleet, now: Millis) -> Tally {
         self.clock = self.clock.max(turn_at(now));
-        self.note_pool_progress(fleet, now);
         let rates = self.ledger.rates.iter();
         let mut counter = Counter {
             book: self,
@@ -96,32 +96,17 @@ impl Book {
                 .map(|rate| ((&*rate.charge.limit, &*rate.charge.scope), rate.rested_at))
                 .collect(),
             stuck_clusters: HashSet::new(),
+            pool_progress: HashMap::new(),
         };
         let grants = grants_by_subject(&self.ledger.grants);
         counter.count_grants();
         let blocked_sets = counter.count_members(&grants);
         counter.count_demands(&grants, &blocked_sets);
-        let mut tally = counter.tally;
+        let Counter { mut tally, pool_progress, .. } = counter;
+        self.pool_progress = pool_progress;
         tally.contest.clock = self.clock;
         tally.contest.room = MOST_GRANTS.saturating_sub(self.ledger.grants.len()) as u32;
         tally
-    }
-
-    /// A pool is stuck when none of its instances has joined for too long.
-    fn note_pool_progress(&mut self, fleet: &Fleet, now: Millis) {
-        let pools = self.tally.usages.iter().filter_map(|usage| {
-            match &fleet.members.get(&usage.subject.uid)?.state {
-                State::Pool(pool) if usage.since.is_some() => {
-                    Some((&usage.subject.uid, pool.joined))
-                }
-                _ => None,
-            }
-        });
-        let progress = |(uid, joined): (&String, u32)| {
-            let unchanged = self.pool_progress.get(uid).filter(|(before, _)| joined <= *before);
-            (uid.clone(), (joined, unchanged.map_or(now, |(_, since)| *since)))
-        };
-        self.pool_progress = pools.map(progress).collect();
     }
 }
 
@@ -173,7 +158,7 @@ impl<'a> Counter<'a> {
                     continue;
                 }
                 State::Machine(machine) if machine.is_in_flight() => (1, machine.started_at),
-                State::Machine(machine) => {
+                State::Machine(machine) if !machine.is_in_pool => {
                     let is_reserved = || {
                         find(&machine.controller_uid, &|grant| grant.id == machine.reservation)
                             .is_some()
@@ -187,9 +172,17 @@ impl<'a> Counter<'a> {
                 State::Pool(pool) => {
                     let granted = find(uid, &|grant| grant.kind == GrantKind::Pool)
                         .map_or(0, |grant| grant.size);
-                    let since =
-                        self.book.pool_progress.get(uid).map_or(self.now, |(_, since)| *since);
-                    (pool.committed().max(granted.unsigned_abs()) - pool.joined, since)
+                    let units = pool.committed().max(granted.unsigned_abs()) - pool.joined;
+                    // A pool is stuck when none of its instances has joined for too long.
+                    let unchanged = self
+                        .book
+                        .pool_progress
+                        .get(uid)
+                        .filter(|(before, _)| pool.joined <= *before);
+                    let since = unchanged.map_or(self.now, |(_, since)| *since);
+                    self.pool_progress
+                        .extend((units > 0).then(|| (uid.clone(), (pool.joined, since))));
+                    (units, since)
                 }
                 _ => continue,
             };
