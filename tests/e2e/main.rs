@@ -10,6 +10,7 @@ mod deployment;
 mod drain;
 mod health;
 mod inspect;
+pub mod limiter;
 mod machine;
 mod pools;
 mod preflight;

@@ -69,11 +69,18 @@ impl Stack {
         if !flags.iter().any(|flag| flag.starts_with("--use-cluster")) {
             let policy = dir.path().join("audit-policy.yaml");
             fs::write(&policy, AUDIT_POLICY).unwrap();
-            flags.extend([
-                "--flag=etcd=--unsafe-no-fsync".to_owned(),
-                format!("--flag=kube-apiserver=--audit-policy-file={}", policy.display()),
-                format!("--flag=kube-apiserver=--audit-log-path={}", dir.log("audit").display()),
-            ]);
+            // In front, so that a test's own flags win.
+            flags.splice(
+                ..0,
+                [
+                    "--flag=etcd=--unsafe-no-fsync".to_owned(),
+                    format!("--flag=kube-apiserver=--audit-policy-file={}", policy.display()),
+                    format!(
+                        "--flag=kube-apiserver=--audit-log-path={}",
+                        dir.log("audit").display()
+                    ),
+                ],
+            );
         }
         let mut stack = Self { supervisor: spawn(&dir, &flags), dir, flags, _turn: None };
         stack.wait_until_ready().await?;
