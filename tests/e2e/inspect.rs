@@ -6,8 +6,8 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 
 use crate::drain::{protect, run_pod};
-use crate::fleet::Fleet;
-use crate::harness::{self, Namespace, Run, Stack};
+use crate::fleet::{Fleet, deployment_yaml};
+use crate::harness::{self, Namespace, Run, Stack, is_true};
 use crate::machine::wait_available;
 
 /// The answer of `drover why`, once it contains `phrase`.
@@ -98,4 +98,39 @@ async fn status_follows_a_fleet() {
     assert!(text.contains(&format!("Cluster {}/sim: Provisioned", ns.name)), "{text}");
     let error = stack.drover(&["status", "--context", "absent"]).await.failure();
     assert!(error.contains("absent"), "{error}");
+}
+
+#[tokio::test]
+async fn the_printed_edit_of_a_timeout_reaches_a_draining_machine_from_its_owner() {
+    let ns = harness::namespace("owner").await;
+    let mut example =
+        drover_stack::manifests::parse(include_str!("../../deploy/examples/cluster-class.yaml"))
+            .unwrap();
+    let web = json!({"class": "general", "name": "web", "replicas": 1});
+    example.last_mut().unwrap()["spec"]["topology"]["workers"] =
+        json!({"machineDeployments": [web]});
+    for object in &example {
+        ns.wait("admission", async || ns.try_apply_object(object).await).await;
+    }
+    ns.apply(&deployment_yaml("shop", "plain", 1, json!({}))).await;
+
+    for (pod, label, owner) in [
+        ("web", "topology.cluster.x-k8s.io/deployment-name", "the topology of Cluster"),
+        ("plain", "group", "MachineDeployment"),
+    ] {
+        let is_it = |it: &Value| it["metadata"]["labels"][label] == pod && is_true(it, "Ready");
+        let machines = ns.wait_for_list("Machine", pod, |all| all.iter().any(is_it)).await;
+        let machine = machines.into_iter().find(is_it).unwrap();
+        let (name, node) = (harness::name(&machine), &machine["status"]["nodeRef"]["name"]);
+        run_pod(&ns, pod, node.as_str().unwrap(), json!({})).await;
+        protect(&ns, pod).await;
+        ns.delete("Machine", name).await;
+
+        let subject = format!("ma/{name}");
+        let answer = why(&ns, &subject, &format!("belongs to {owner} {}/", ns.name)).await;
+        run_printed(&answer, "To allow all its Machines 10m").await;
+        let answer = why(&ns, &subject, "It times out after 10m").await;
+        run_printed(&answer, "To release just this Machine").await;
+        ns.wait_gone("Machine", name).await;
+    }
 }
