@@ -240,3 +240,23 @@ fn the_largest_numbers_neither_overflow_nor_take_long() {
     }
     assert_eq!(world.sizes().iter().sum::<i32>(), 1);
 }
+
+#[test]
+fn the_new_set_does_not_grow_while_an_old_one_may_still_be_creating() {
+    let mut world = World::running(2, json!({}));
+    let old = world.sets.server.keys().next().unwrap().clone();
+    world.edit(json!({"replicas": 5}));
+    world.deliver();
+    world.pass(NAME);
+    world.deliver();
+    // The set plans three Machines, and has yet to send them.
+    world.step(&old);
+    world.edit(json!({"replicas": 2, "template": {"spec": {"version": "v2.0.0"}}}));
+    for _ in 0..3 {
+        world.deliver();
+        world.pass(NAME);
+    }
+    assert_eq!(world.sizes(), [2, 0]);
+    world.settle();
+    assert_eq!(world.at("v2.0.0").len(), 2);
+}
