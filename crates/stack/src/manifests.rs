@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
+pub(crate) const INJECT_CA: &str = "cert-manager.io/inject-ca-from";
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/deploy.rs"));
 
 /// The objects in a file or folder, named relative to `deploy/`.
@@ -41,7 +42,7 @@ pub fn point_at(object: &mut Value, server: SocketAddr, authority_pem: &str) {
     if let Some(annotations) =
         object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut)
     {
-        annotations.remove("cert-manager.io/inject-ca-from");
+        annotations.remove(INJECT_CA);
     }
 }
 

@@ -18,7 +18,7 @@ use crate::kubeconfig::Connection;
 use crate::objects::Objects;
 use crate::pki::Authority;
 use crate::programs::Programs;
-use crate::services::Service;
+use crate::services::{SERVICES, Service};
 use crate::shutdown::{self, SUPERVISOR};
 use crate::supervisor::Supervisor;
 use crate::{access, pid_file, ports, report, takeover};
@@ -91,6 +91,10 @@ impl Stack {
         self.ports = Some(ports::assign(&mut state.ports)?);
         dir.save_state(&state)?;
         let authority = Authority::open(&dir)?;
+        // Also for a service that is left out, so that it can be run by hand.
+        for service in SERVICES.iter().filter(|service| service.listener.is_some()) {
+            authority.server(service.name)?.save(&dir.certificates(service.name))?;
+        }
         let mut installation = Installation::new(&services, &state, &authority.certificate)?;
 
         let (connection, programs) = match existing {
@@ -140,13 +144,13 @@ impl Stack {
         // The webhook first, since the others' writes pass through it.
         let (webhook, others): (Vec<&Service>, Vec<&Service>) =
             services.iter().partition(|service| service.name == "webhook");
-        self.start_services(&webhook, &state, &connection, &authority).await?;
+        self.start_services(&webhook, &state, &connection).await?;
         if !webhook.is_empty() {
             let check = async || install::check_admission(&objects).await;
             self.wait_for("the API server to reach the webhook on 127.0.0.1", PATIENCE / 3, check)
                 .await?;
         }
-        self.start_services(&others, &state, &connection, &authority).await?;
+        self.start_services(&others, &state, &connection).await?;
         self.renewal = Some((objects, renew_at));
         Ok(())
     }
@@ -225,7 +229,6 @@ impl Stack {
         services: &[&'static Service],
         state: &State,
         connection: &Connection,
-        authority: &Authority,
     ) -> Result<()> {
         let dir = self.options.dir.clone();
         let drover = std::env::current_exe().context("cannot find the drover program")?;
@@ -233,9 +236,6 @@ impl Stack {
             connection
                 .with_token_file(&dir.api_token(service.name))?
                 .save(&dir.service_kubeconfig(service.name))?;
-            if service.listener.is_some() {
-                authority.server(service.name)?.save(&dir.certificates(service.name))?;
-            }
             self.spawn(service.name, drover.clone(), service.arguments(&dir, state)?)?;
         }
         for service in services {

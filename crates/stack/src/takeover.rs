@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use crate::dir::{Dir, read_json, write_private};
 use crate::install::{Installation, PART_OF};
+use crate::manifests::INJECT_CA;
 use crate::objects::{Objects, describe, items, name};
 use crate::report;
 use crate::startup::FIELD_MANAGER;
@@ -26,7 +27,7 @@ struct Journal {
     added: Vec<Value>,
     /// Another manager's webhook configurations, each with the `webhooks` that were taken out of it.
     set_aside: Vec<Value>,
-    /// CRDs, each with the `spec` fields to put back.
+    /// CRDs, each with its conversion settings, its labels and annotations that we change, and its `served` versions.
     crds: Vec<Value>,
 }
 
@@ -34,6 +35,8 @@ struct Journal {
 struct Plan {
     /// What belongs to another manager.
     foreign: Vec<String>,
+    /// CRDs whose manager could not read what Drover would store.
+    too_old: Vec<String>,
     journal: Journal,
     /// Merge patches, each naming its object, that take the other manager's settings away.
     patches: Vec<Value>,
@@ -56,6 +59,12 @@ pub(crate) async fn borrow(
          Stop that manager, then pass --take-over. `drover down` puts its webhook and conversion settings back.",
         plan.foreign.join("\n  ")
     );
+    ensure!(
+        plan.too_old.is_empty(),
+        "there would be no way back, since the other manager does not know the version that Drover stores of:\n  {}\n\
+         Upgrade it first.",
+        plan.too_old.join("\n  ")
+    );
     write_private(&dir.journal(), serde_json::to_vec_pretty(&plan.journal)?)?;
     for patch in &plan.patches {
         objects.merge(patch, patch).await?;
@@ -69,35 +78,15 @@ fn plan(installation: &Installation, crds: &[Value], configurations: &[Value]) -
     plan.journal.added = installation.webhook_configurations.iter().map(reference).collect();
 
     for ours in &installation.crds {
-        let existing = crds.iter().find(|crd| name(crd) == name(ours));
-        if existing.is_some_and(|crd| crd["metadata"]["labels"][PART_OF.0] != PART_OF.1) {
-            plan.foreign.push(describe(ours));
-        }
-        let conversion = existing.map(|crd| &crd["spec"]["conversion"]);
-        if let Some(conversion) =
-            conversion.filter(|conversion| conversion["strategy"] == "Webhook")
-        {
-            // Applying ours on top would leave both a Service and a URL, so this replaces it whole.
-            let replacement =
-                ours["spec"].get("conversion").cloned().unwrap_or(json!({ "strategy": "None" }));
-            plan.patches.push(with(
-                ours,
-                "spec",
-                json!({ "conversion": replacing_conversion(&replacement) }),
-            ));
-            plan.journal.crds.push(with(ours, "spec", json!({ "conversion": conversion })));
-        } else if ours["spec"]["conversion"]["strategy"] == "Webhook" {
-            plan.journal.crds.push(with(
-                ours,
-                "spec",
-                json!({ "conversion": { "strategy": "None" } }),
-            ));
-        }
+        plan_crd(
+            &mut plan,
+            ours,
+            crds.iter().find(|crd| name(crd) == name(ours)).unwrap_or(&Value::Null),
+        );
     }
 
     let groups: BTreeSet<&str> =
         installation.crds.iter().filter_map(|crd| crd["spec"]["group"].as_str()).collect();
-    let groups = groups.into_iter().filter(|group| !is_provider_group(group)).collect();
     for configuration in
         configurations.iter().filter(|found| !plan.journal.added.contains(&reference(found)))
     {
@@ -113,11 +102,36 @@ fn plan(installation: &Installation, crds: &[Value], configurations: &[Value]) -
     plan
 }
 
-/// The simulator's kinds share their groups with real providers, whose webhooks must stay.
-fn is_provider_group(group: &str) -> bool {
-    ["infrastructure.", "bootstrap.", "controlplane."]
-        .iter()
-        .any(|prefix| group.starts_with(prefix))
+/// `existing` is null if the cluster lacks the CRD.
+fn plan_crd(plan: &mut Plan, ours: &Value, existing: &Value) {
+    let (metadata, spec) = (&existing["metadata"], &existing["spec"]);
+    let has_converter = spec["conversion"]["strategy"] == "Webhook";
+    let mut saved = with(ours, "spec", json!({ "conversion": spec["conversion"] }));
+    let served = items(&spec["versions"]).iter().filter(|version| version["served"] == true);
+    saved["served"] = served.map(|version| version["name"].clone()).collect();
+    if !existing.is_null() && metadata["labels"][PART_OF.0] != PART_OF.1 {
+        plan.foreign.push(describe(ours));
+        saved["metadata"]["labels"][PART_OF.0] = metadata["labels"][PART_OF.0].clone();
+    }
+    if has_converter {
+        let mut stored =
+            items(&ours["spec"]["versions"]).iter().filter(|version| version["storage"] == true);
+        if stored.any(|stored| {
+            items(&spec["versions"]).iter().all(|known| known["name"] != stored["name"])
+        }) {
+            plan.too_old.push(describe(ours));
+        }
+        // Applying ours on top would leave both a Service and a URL, and cert-manager would put its authority back.
+        let mut patch = with(
+            ours,
+            "spec",
+            json!({ "conversion": replacing_conversion(&ours["spec"]["conversion"]) }),
+        );
+        patch["metadata"]["annotations"][INJECT_CA] = Value::Null;
+        saved["metadata"]["annotations"][INJECT_CA] = metadata["annotations"][INJECT_CA].clone();
+        plan.patches.push(patch);
+    }
+    plan.journal.crds.push(saved);
 }
 
 /// A manager's webhook covers only its own groups. One that covers others too is a policy engine's, and stays.
@@ -157,7 +171,7 @@ pub(crate) async fn restore(dir: &Dir) -> Result<bool> {
             put_webhooks_back(&objects, configuration).await?;
         }
         for crd in &journal.crds {
-            put_conversion_back(&objects, crd).await?;
+            put_crd_back(&objects, crd).await?;
         }
         for configuration in &journal.added {
             objects.delete(configuration, "default").await?;
@@ -192,17 +206,25 @@ async fn put_webhooks_back(objects: &Objects, saved: &Value) -> Result<()> {
     objects.merge(saved, &json!({ "webhooks": missing.chain(present).collect::<Vec<_>>() })).await
 }
 
-async fn put_conversion_back(objects: &Objects, saved: &Value) -> Result<()> {
+async fn put_crd_back(objects: &Objects, saved: &Value) -> Result<()> {
     let Some(now) = current(objects, saved).await? else { return Ok(()) };
+    objects.merge(saved, &restoring_patch(saved, &now)).await
+}
+
+fn restoring_patch(saved: &Value, now: &Value) -> Value {
     let conversion = &saved["spec"]["conversion"];
     let mut spec = json!({ "conversion": replacing_conversion(conversion) });
     if conversion["strategy"] != "Webhook" {
-        // With nothing to convert them, writes in the other versions would lose fields.
+        // With nothing to convert them, writes in the versions that we added would lose fields.
         let mut versions = items(&now["spec"]["versions"]).to_vec();
-        versions.iter_mut().for_each(|version| version["served"] = version["storage"].clone());
+        for version in &mut versions {
+            version["served"] = (version["storage"] == true
+                || items(&saved["served"]).contains(&version["name"]))
+            .into();
+        }
         spec["versions"] = versions.into();
     }
-    objects.merge(saved, &json!({ "spec": spec })).await
+    json!({ "metadata": saved["metadata"], "spec": spec })
 }
 
 #[cfg(test)]

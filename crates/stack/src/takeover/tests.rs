@@ -5,7 +5,10 @@ fn crd(group: &str, labels: Value, conversion: Value) -> Value {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
         "metadata": { "name": format!("things.{group}"), "labels": labels },
-        "spec": { "group": group, "conversion": conversion },
+        "spec": { "group": group, "conversion": conversion, "versions": [
+            { "name": "v1", "served": true, "storage": false },
+            { "name": "v2", "served": true, "storage": true },
+        ] },
     })
 }
 
@@ -30,7 +33,7 @@ fn installation() -> Installation {
                 labels.clone(),
                 converting(json!({ "url": "https://127.0.0.1:1/convert" })),
             ),
-            crd("infrastructure.cluster.x-k8s.io", labels, json!({ "strategy": "None" })),
+            crd("drover.dev", labels, json!({ "strategy": "None" })),
         ],
         webhook_configurations: vec![configuration(
             "ours",
@@ -81,11 +84,28 @@ fn a_foreign_conversion_is_saved_and_replaced_whole() {
 }
 
 #[test]
-fn a_crd_that_we_add_is_left_without_a_dead_conversion_webhook() {
-    let plan = plan(&installation(), &[], &[]);
-    let [crd] = plan.journal.crds.as_slice() else { panic!("{:?}", plan.journal) };
+fn without_a_converter_only_the_stored_version_and_those_served_before_stay_served() {
+    let installation = installation();
+    let served_after = |existing: &[Value]| {
+        let patch = restoring_patch(
+            &plan(&installation, existing, &[]).journal.crds[0],
+            &installation.crds[0],
+        );
+        assert_eq!(patch["spec"]["conversion"], json!({ "strategy": "None", "webhook": null }));
+        [0, 1].map(|index| patch["spec"]["versions"][index]["served"] == true)
+    };
+    assert_eq!(served_after(&[]), [false, true]);
     assert_eq!(
-        replacing_conversion(&crd["spec"]["conversion"]),
-        json!({ "strategy": "None", "webhook": null })
+        served_after(&[crd("cluster.x-k8s.io", json!({}), json!({ "strategy": "None" }))]),
+        [true, true]
     );
+}
+
+#[test]
+fn a_manager_that_could_not_read_our_stored_version_is_too_old() {
+    let mut theirs =
+        crd("cluster.x-k8s.io", json!({}), converting(json!({ "service": { "name": "capi" } })));
+    assert!(plan(&installation(), std::slice::from_ref(&theirs), &[]).too_old.is_empty());
+    theirs["spec"]["versions"] = json!([{ "name": "v1", "served": true, "storage": true }]);
+    assert_eq!(plan(&installation(), &[theirs], &[]).too_old.len(), 1);
 }
