@@ -1,6 +1,7 @@
 //! The `drover` command.
 
 mod connect;
+mod demo;
 mod inspect;
 mod plan;
 mod preflight;
@@ -23,6 +24,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Watch 30 simulated workers come up under a limit of 5; nothing is left behind
+    Demo,
     /// Run Drover on this host, with its own Kubernetes API server or an existing one
     Up(up::UpArgs),
     /// Stop what `drover up` started; its state stays
@@ -52,6 +55,7 @@ enum Command {
 
 fn main() -> ExitCode {
     match Cli::parse().command {
+        Command::Demo => finish(demo::demo()),
         Command::Up(args) => finish(up::up(args)),
         Command::Down(args) => finish(up::down(args)),
         Command::WriteOff(args) => finish(write_off::write_off(args)),

@@ -129,12 +129,12 @@ pub async fn up(args: UpArgs) -> Result<()> {
 }
 
 /// Stops the stack, and loses neither the reason nor a failure to stop.
-pub async fn stop(stack: Stack, outcome: Result<()>) -> Result<()> {
+pub async fn stop<T>(stack: Stack, outcome: Result<T>) -> Result<T> {
     match (outcome, stack.stop().await) {
         (Err(cause), Err(later)) if cause.to_string() != later.to_string() => {
             bail!("{cause:#}\nand then: {later:#}")
         }
-        (outcome, stopped) => outcome.and(stopped),
+        (outcome, stopped) => stopped.and(outcome),
     }
 }
 
