@@ -17,7 +17,12 @@ test *arguments:
 lint:
     cargo fmt --all --check
     cargo clippy --workspace --all-targets --locked -- --deny warnings
+    cargo clippy --workspace --test interop --test manifests --locked -- --deny warnings
     buf lint proto
+
+# Check the dependencies' licences and sources (needs cargo-deny)
+deny:
+    cargo deny --locked check licenses sources bans
 
 # Write the generated files again
 generate:
@@ -39,6 +44,11 @@ conformance dir:
 manifests dir:
     DROVER_MANIFESTS="$(cd "$1" && pwd)" cargo test --workspace --locked --test manifests
 
+# Run Drover with Cluster API's own programs, taken from a folder
+[no-cd]
+interop dir *arguments:
+    DROVER_INTEROP_DIR="$(cd "$1" && pwd)" cargo test --workspace --locked --test interop -- --test-threads 1 "${@:2}"
+
 # Build the release archive into dist/
 dist:
     #!/usr/bin/env bash
@@ -52,3 +62,21 @@ dist:
     rm -r "dist/$name"
     cd dist && { command -v sha256sum >/dev/null && sha256sum "$name.tar.gz" || shasum -a 256 "$name.tar.gz"; } > "$name.tar.gz.sha256"
     echo "dist/$name.tar.gz"
+
+# Write the files that clusterctl installs as the core provider (needs kubectl)
+components release="1" dir="dist":
+    #!/usr/bin/env bash
+    set -euo pipefail
+    folder="$2/cluster-api/v1.14.0+drover.$1"
+    mkdir -p "$folder"
+    kubectl kustomize deploy/clusterctl --output "$folder/core-components.yaml"
+    cp deploy/clusterctl/metadata.yaml "$folder"
+    echo "$folder"
+
+# Build an image of every service (needs docker)
+images repository="localhost":
+    #!/usr/bin/env bash
+    set -euo pipefail
+    for image in $(sed -n 's|^ *image: localhost/||p' deploy/*/deployment.yaml); do
+        docker build --build-arg "PROGRAM=${image%:*}" --tag "$1/$image" .
+    done

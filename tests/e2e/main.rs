@@ -6,6 +6,7 @@ pub mod harness;
 
 mod admission;
 mod command;
+mod deploy;
 mod deployment;
 mod drain;
 mod health;

@@ -3,11 +3,14 @@
 //! Most tests take a [`namespace`] on the shared stack. One that disturbs a process, or sets something for
 //! the whole cluster, starts a [`Stack::private`].
 
+pub mod kustomize;
 mod namespace;
+mod process;
 mod stack;
 mod wait;
 
 pub use namespace::Namespace;
+pub use process::Process;
 use serde_json::Value;
 pub use stack::{Run, Stack, drover, scratch_dir};
 pub use wait::{PATIENCE, eventually};
@@ -29,4 +32,25 @@ pub fn condition<'a>(object: &'a Value, condition_type: &str) -> &'a Value {
 
 pub fn is_true(object: &Value, condition_type: &str) -> bool {
     condition(object, condition_type)["status"] == "True"
+}
+
+/// Fills in `${NAME}` and `${NAME:=default}`, as clusterctl does. Any other `${` stays as it is.
+pub fn fill_variables(text: &str, values: &[(&str, &str)]) -> String {
+    let mut parts = text.split("${");
+    let mut filled = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let replacement = part.split_once('}').and_then(|(variable, rest)| {
+            let (name, default) = variable
+                .split_once(":=")
+                .map_or((variable, None), |(name, default)| (name, Some(default)));
+            let value = values
+                .iter()
+                .find(|(known, _)| *known == name)
+                .map(|(_, value)| *value)
+                .or(default)?;
+            Some(format!("{value}{rest}"))
+        });
+        filled += &replacement.unwrap_or_else(|| format!("${{{part}"));
+    }
+    filled
 }

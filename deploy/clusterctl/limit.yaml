@@ -1,0 +1,6 @@
+apiVersion: drover.dev/v1alpha1
+kind: ProvisioningLimit
+metadata:
+  name: default
+spec:
+  maxInFlight: ${PROVISIONING_LIMIT:=20}

@@ -1,0 +1,326 @@
+//! The kustomize bases and overlays, and the separate programs that their Deployments run.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use drover_stack::{NAMESPACE, SERVICES, Service, manifests};
+use serde_json::{Value, json};
+
+use crate::harness::kustomize::{checkout, install_operator_kinds, render};
+use crate::harness::{Process, Stack, eventually, fill_variables, name};
+
+fn overlays() -> Vec<String> {
+    let folders = fs::read_dir(checkout("deploy/overlays")).unwrap();
+    let mut names: Vec<_> = folders
+        .map(|folder| format!("overlays/{}", folder.unwrap().file_name().display()))
+        .collect();
+    names.sort();
+    names
+}
+
+/// The services that have a base.
+fn services() -> impl Iterator<Item = &'static Service> {
+    SERVICES
+        .iter()
+        .filter(|service| checkout("deploy").join(service.name).join("deployment.yaml").exists())
+}
+
+fn of_kind<'a>(objects: &'a [Value], kind: &'a str) -> impl Iterator<Item = &'a Value> {
+    objects.iter().filter(move |object| object["kind"] == kind)
+}
+
+fn container(deployment: &Value) -> &Value {
+    &deployment["spec"]["template"]["spec"]["containers"][0]
+}
+
+fn names(objects: &[Value]) -> BTreeSet<&str> {
+    objects.iter().map(name).collect()
+}
+
+#[tokio::test]
+async fn only_the_crd_bases_hold_crds_and_nothing_prunes_them() {
+    for base in ["crds", "sim/crds"] {
+        let rendered = render(base).await;
+        assert_eq!(
+            names(&rendered),
+            names(&manifests::embedded(base).unwrap()),
+            "deploy/{base}/kustomization.yaml"
+        );
+        for crd in &rendered {
+            let annotations = &crd["metadata"]["annotations"];
+            if crd["spec"]["conversion"]["strategy"] == "Webhook" {
+                assert_eq!(
+                    annotations["cert-manager.io/inject-ca-from"],
+                    "drover-system/drover-webhook"
+                );
+            }
+            assert!(
+                annotations["argocd.argoproj.io/sync-options"]
+                    .as_str()
+                    .unwrap()
+                    .contains("Prune=false,Delete=false")
+            );
+            assert_eq!(annotations["kustomize.toolkit.fluxcd.io/prune"], "disabled");
+        }
+    }
+    // Each service's base is part of an overlay.
+    for overlay in overlays() {
+        assert_eq!(
+            of_kind(&render(&overlay).await, "CustomResourceDefinition").count(),
+            0,
+            "{overlay}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn each_base_holds_one_locked_down_service_of_this_version() {
+    for service in services() {
+        let objects = render(service.name).await;
+        let [deployment] = of_kind(&objects, "Deployment").collect::<Vec<_>>()[..] else {
+            panic!("{}", service.name)
+        };
+        let (pod, container) = (&deployment["spec"]["template"]["spec"], container(deployment));
+        assert_eq!(
+            of_kind(&objects, "ServiceAccount").map(name).collect::<Vec<_>>(),
+            [&pod["serviceAccountName"]]
+        );
+        assert_eq!(pod["securityContext"]["runAsNonRoot"], true);
+        assert_eq!(container["securityContext"]["readOnlyRootFilesystem"], true);
+        assert!(
+            container["readinessProbe"].is_object()
+                && container["resources"]["requests"]["memory"].is_string()
+        );
+        assert!(
+            container["image"].as_str().unwrap().ends_with(concat!(":", env!("CARGO_PKG_VERSION")))
+        );
+    }
+}
+
+#[tokio::test]
+async fn clusterctls_components_hold_one_namespace_the_crds_and_a_settable_limit() {
+    let objects = render("clusterctl").await;
+    assert_eq!(of_kind(&objects, "Namespace").count(), 1);
+    assert_eq!(
+        of_kind(&objects, "CustomResourceDefinition").count(),
+        manifests::embedded("crds").unwrap().len()
+    );
+    let limit = of_kind(&objects, "ProvisioningLimit").next().unwrap()["spec"]["maxInFlight"]
+        .as_str()
+        .unwrap();
+    assert_eq!(
+        [fill_variables(limit, &[]), fill_variables(limit, &[("PROVISIONING_LIMIT", "7")])],
+        ["20", "7"]
+    );
+}
+
+/// Applies a kustomization with its webhooks on loopback. A warning, such as Pod Security's, is an error.
+async fn apply(stack: &Stack, folder: &str) -> Vec<Value> {
+    let mut objects = render(folder).await;
+    let authority = fs::read_to_string(stack.dir.ca_certificate()).unwrap();
+    objects
+        .iter_mut()
+        .for_each(|object| manifests::point_at(object, stack.address("webhook"), &authority));
+    let file = stack.dir.path().join("rendered.json");
+    fs::write(&file, json!({ "apiVersion": "v1", "kind": "List", "items": objects }).to_string())
+        .unwrap();
+    let flags = [
+        "apply",
+        "--server-side",
+        "--force-conflicts",
+        "--warnings-as-errors",
+        "-f",
+        file.to_str().unwrap(),
+    ];
+    stack.kubectl(&flags).await.success();
+    objects
+}
+
+/// Stands in for the kubelet: writes the files that a Deployment's volumes hold, under `root`.
+async fn mount(stack: &Stack, deployment: &Value, service: &str, root: &Path) {
+    let pod = &deployment["spec"]["template"]["spec"];
+    let account = pod["serviceAccountName"].as_str().unwrap();
+    let token = async |audience: &str| {
+        stack
+            .kubectl(&[
+                "create",
+                "token",
+                account,
+                "--namespace",
+                NAMESPACE,
+                "--audience",
+                audience,
+            ])
+            .await
+            .success()
+    };
+    fs::create_dir_all(root).unwrap();
+    let mut kubeconfig =
+        manifests::parse(&fs::read_to_string(stack.dir.kubeconfig()).unwrap()).unwrap().remove(0);
+    kubeconfig["users"][0]["user"] =
+        json!({ "token": token("https://kubernetes.default.svc").await.trim() });
+    kubeconfig["contexts"][0]["context"]["namespace"] = NAMESPACE.into();
+    fs::write(root.join("kubeconfig"), kubeconfig.to_string()).unwrap();
+
+    for mount in container(deployment)["volumeMounts"].as_array().into_iter().flatten() {
+        let folder = root.join(&mount["mountPath"].as_str().unwrap()[1..]);
+        fs::create_dir_all(&folder).unwrap();
+        let volume = pod["volumes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|volume| volume["name"] == mount["name"])
+            .unwrap();
+        for file in ["tls.crt", "tls.key"].into_iter().filter(|_| volume["secret"].is_object()) {
+            fs::copy(stack.dir.certificates(service).join(file), folder.join(file)).unwrap();
+        }
+        for source in volume["projected"]["sources"].as_array().into_iter().flatten() {
+            match source["serviceAccountToken"]["audience"].as_str() {
+                Some(audience) => fs::write(
+                    folder.join(source["serviceAccountToken"]["path"].as_str().unwrap()),
+                    token(audience).await,
+                )
+                .unwrap(),
+                None => {
+                    let path = source["secret"]["items"][0]["path"].as_str().unwrap();
+                    fs::copy(stack.dir.ca_certificate(), folder.join(path)).unwrap();
+                }
+            }
+        }
+    }
+}
+
+/// Runs a Deployment's program with its arguments, with its ports on loopback and its volumes in a folder.
+async fn start(stack: &Stack, deployment: &Value) -> Process {
+    let service = name(deployment).strip_prefix("drover-").unwrap();
+    let root = stack.dir.path().join("pods").join(service);
+    mount(stack, deployment, service, &root).await;
+
+    let container = container(deployment);
+    let (_, program) =
+        container["image"].as_str().unwrap().split(':').next().unwrap().rsplit_once('/').unwrap();
+    let program = PathBuf::from(env!("CARGO_BIN_EXE_drover")).with_file_name(program);
+    assert!(program.is_file(), "{program:?} is missing: `cargo test --workspace` builds it");
+    let mut command = Process::command(&program);
+    command.env("KUBECONFIG", root.join("kubeconfig"));
+    for argument in
+        container["args"].as_array().unwrap().iter().map(|argument| argument.as_str().unwrap())
+    {
+        let mut argument = argument.replace("=/", &format!("={}/", root.display()));
+        argument =
+            argument.replace("//drover-limiter:9090", &format!("//{}", stack.address("limiter")));
+        for port in container["ports"].as_array().unwrap() {
+            let local = match port["name"].as_str().unwrap() {
+                "health" => format!("{service}-health"),
+                "metrics" => format!("{service}-diagnostics"),
+                _ => service.to_owned(),
+            };
+            argument = argument.replace(
+                &format!("=:{}", port["containerPort"]),
+                &format!("={}", stack.address(&local)),
+            );
+        }
+        assert!(
+            !argument.contains("=:") && !argument.contains("//drover-"),
+            "{argument} is not on loopback"
+        );
+        command.arg(argument);
+    }
+    Process::spawn(command, &stack.dir.log(service))
+}
+
+async fn wait_until_ready(stack: &Stack, deployment: &Value, process: &mut Process) {
+    let service = name(deployment).strip_prefix("drover-").unwrap();
+    let probe = container(deployment)["readinessProbe"]["httpGet"]["path"].as_str().unwrap();
+    eventually(&format!("{service} to be ready"), async || {
+        assert!(process.is_running(), "{}", stack.dir.log_tail(service, 20));
+        matches!(stack.http_get(&format!("{service}-health"), probe).await, Some((200, _)))
+    })
+    .await;
+}
+
+async fn assert_monitored_metrics_exist(stack: &Stack) {
+    let folder = checkout("deploy/overlays/monitoring");
+    let queries = ["alerts.yaml", "dashboard.json"]
+        .map(|file| fs::read_to_string(folder.join(file)).unwrap())
+        .concat();
+    let words = queries.split(|character: char| !character.is_alphanumeric() && character != '_');
+    // Every word with an underscore is a metric, but for PromQL's and Grafana's own.
+    let is_metric = |word: &&str| {
+        word.contains('_')
+            && !["histogram_quantile", "max_over_time", "__rate_interval"].contains(word)
+    };
+    let mut missing: BTreeSet<&str> = words.filter(is_metric).collect();
+    assert!(missing.contains("drover_limiter_in_flight"));
+    for service in services() {
+        let (_, metrics) =
+            stack.http_get(&format!("{}-diagnostics", service.name), "/metrics").await.unwrap();
+        missing.retain(|metric| {
+            metrics.lines().all(|line| line.split(['{', ' ']).next() != Some(metric))
+        });
+    }
+    assert_eq!(missing, BTreeSet::new(), "no service has these metrics");
+}
+
+#[tokio::test]
+async fn the_overlays_apply_their_programs_provision_machines_and_deleting_them_deletes_none() {
+    let every_service: Vec<_> = SERVICES.iter().map(|service| service.name).collect();
+    let stack = Stack::private(&[&format!("--without={}", every_service.join(","))]).await;
+    let namespace = stack.namespace("deploy").await;
+    install_operator_kinds(&namespace).await;
+    apply(&stack, "sim/crds").await;
+
+    // As they are shipped, the webhook configurations name a Service that nothing here could reach.
+    let path = |folder: &str| checkout("deploy").join(folder).to_str().unwrap().to_owned();
+    stack.kubectl(&["delete", "-f", &path("webhook/configurations.yaml")]).await.success();
+    stack
+        .kubectl(&["apply", "--server-side", "--dry-run=server", "-k", &path("webhook")])
+        .await
+        .success();
+
+    let objects = apply(&stack, "overlays/simulation").await;
+    let mut programs = Vec::new();
+    for deployment in of_kind(&objects, "Deployment") {
+        programs.push((deployment, start(&stack, deployment).await));
+    }
+    assert_eq!(programs.len(), services().count());
+    for (deployment, process) in &mut programs {
+        wait_until_ready(&stack, deployment, process).await;
+    }
+    let example = fs::read_to_string(checkout("deploy/examples/limited-cluster.yaml")).unwrap();
+    namespace
+        .apply(
+            &example
+                .replace("replicas: 30", "replicas: 2")
+                .replace("maxInFlight: 5", "maxInFlight: 1"),
+        )
+        .await;
+    namespace
+        .wait_for("MachineDeployment", "demo-workers", "available", |group| {
+            group["status"]["availableReplicas"] == 2
+        })
+        .await;
+    let machines = namespace.list("Machine").await;
+    assert_monitored_metrics_exist(&stack).await;
+
+    for overlay in overlays() {
+        apply(&stack, &overlay).await;
+    }
+    let delete = async |overlay: &str| {
+        stack
+            .kubectl(&["delete", "--ignore-not-found", "--wait=false", "-k", &path(overlay)])
+            .await
+            .success()
+    };
+    for overlay in overlays() {
+        delete(&overlay).await;
+    }
+    namespace.wait_gone("Namespace", NAMESPACE).await;
+    let left = namespace.list("Machine").await;
+    assert_eq!(names(&left), names(&machines));
+    assert!(
+        left.iter().all(|machine| machine["metadata"]["deletionTimestamp"].is_null()),
+        "{left:?}"
+    );
+}

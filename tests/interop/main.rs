@@ -1,0 +1,11 @@
+//! Drover with Cluster API's own, unmodified programs. `docs/development.md` says how to run this.
+#![cfg(test)]
+
+#[path = "../e2e/harness/mod.rs"]
+pub mod harness;
+
+mod clusterctl;
+mod in_flight;
+mod isolation;
+mod kubeadm;
+mod providers;
