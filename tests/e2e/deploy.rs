@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use drover_stack::{NAMESPACE, SERVICES, Service, manifests};
+use drover_stack::{NAMESPACE, SERVICES, manifests};
 use serde_json::{Value, json};
 
 use crate::harness::kustomize::{checkout, install_operator_kinds, render};
@@ -17,13 +17,6 @@ fn overlays() -> Vec<String> {
         .collect();
     names.sort();
     names
-}
-
-/// The services that have a base.
-fn services() -> impl Iterator<Item = &'static Service> {
-    SERVICES
-        .iter()
-        .filter(|service| checkout("deploy").join(service.name).join("deployment.yaml").exists())
 }
 
 fn of_kind<'a>(objects: &'a [Value], kind: &'a str) -> impl Iterator<Item = &'a Value> {
@@ -76,7 +69,7 @@ async fn only_the_crd_bases_hold_crds_and_nothing_prunes_them() {
 
 #[tokio::test]
 async fn each_base_holds_one_locked_down_service_of_this_version() {
-    for service in services() {
+    for service in SERVICES {
         let objects = render(service.name).await;
         let [deployment] = of_kind(&objects, "Deployment").collect::<Vec<_>>()[..] else {
             panic!("{}", service.name)
@@ -253,7 +246,7 @@ async fn assert_monitored_metrics_exist(stack: &Stack) {
     };
     let mut missing: BTreeSet<&str> = words.filter(is_metric).collect();
     assert!(missing.contains("drover_limiter_in_flight"));
-    for service in services() {
+    for service in SERVICES {
         let (_, metrics) =
             stack.http_get(&format!("{}-diagnostics", service.name), "/metrics").await.unwrap();
         missing.retain(|metric| {
@@ -270,6 +263,9 @@ async fn the_overlays_apply_their_programs_provision_machines_and_deleting_them_
     let namespace = stack.namespace("deploy").await;
     install_operator_kinds(&namespace).await;
     apply(&stack, "sim/crds").await;
+    namespace
+        .apply("{apiVersion: v1, kind: Namespace, metadata: {name: openshift-machine-api}}")
+        .await;
 
     // As they are shipped, the webhook configurations name a Service that nothing here could reach.
     let path = |folder: &str| checkout("deploy").join(folder).to_str().unwrap().to_owned();
@@ -284,7 +280,7 @@ async fn the_overlays_apply_their_programs_provision_machines_and_deleting_them_
     for deployment in of_kind(&objects, "Deployment") {
         programs.push((deployment, start(&stack, deployment).await));
     }
-    assert_eq!(programs.len(), services().count());
+    assert_eq!(programs.len(), SERVICES.len());
     for (deployment, process) in &mut programs {
         wait_until_ready(&stack, deployment, process).await;
     }

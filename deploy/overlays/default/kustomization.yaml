@@ -8,3 +8,4 @@ resources:
   - ../../machine
   - ../../deployment
   - ../../pool
+  - ../../health

@@ -1,0 +1,7 @@
+# Only the health controller, for machine.openshift.io. It needs neither Drover's CRDs nor cert-manager.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - namespace.yaml
+  - rbac.yaml
+  - controller
