@@ -246,6 +246,11 @@ async fn the_demo_provisions_thirty_workers_five_at_a_time_and_cleans_up() {
         .await
         .success();
     assert!(output.contains("available 30") && output.contains("simulated"), "{output}");
+    for shown in
+        ["grown to 6", "3 Machines took it in place, 0 were replaced", "replaced by shop-web-"]
+    {
+        assert!(output.contains(shown), "{output}");
+    }
     assert!(!output.contains(['\x1b', '\r']), "{output:?}");
     // A loaded machine may never fill all five slots at once.
     let peak = output

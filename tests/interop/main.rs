@@ -9,3 +9,4 @@ mod in_flight;
 mod isolation;
 mod kubeadm;
 mod providers;
+mod topology;

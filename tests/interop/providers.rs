@@ -17,6 +17,10 @@ pub struct Component {
     port: u16,
 }
 
+/// Cluster API's own manager.
+pub const CORE: Component =
+    Component { program: "core-manager", release_file: "core-components.yaml", port: 9400 };
+
 pub const PROVIDERS: [Component; 3] = [
     Component {
         program: "kubeadm-bootstrap-manager",
@@ -48,10 +52,17 @@ pub fn input(name: &str) -> PathBuf {
 }
 
 pub async fn start(stack: &Stack, components: &[Component]) -> Vec<Process> {
+    start_with(stack, components, &[]).await
+}
+
+/// Like [`start`], with further flags for each program.
+pub async fn start_with(stack: &Stack, components: &[Component], more: &[&str]) -> Vec<Process> {
     // The programs stop at once if a kind that they watch is missing, so all are installed first.
     let mut flags = Vec::new();
     for component in components {
-        flags.push(component.install(stack).await);
+        let mut own = component.install(stack).await;
+        own.extend(more.iter().map(|flag| (*flag).to_owned()));
+        flags.push(own);
     }
     let mut providers: Vec<Process> = components
         .iter()

@@ -1,6 +1,7 @@
-//! `drover demo`: a simulated cluster comes up under a limit.
+//! `drover demo`: a simulated cluster comes up under a limit, and then one from a class.
 
 mod progress;
+mod tour;
 
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};
@@ -38,7 +39,7 @@ pub async fn demo() -> Result<()> {
     let run = async {
         stack.start().await?;
         tokio::select! {
-            outcome = provision(&dir) => outcome,
+            outcome = show(&dir) => outcome,
             never = stack.supervise() => match never {},
         }
     };
@@ -67,7 +68,14 @@ struct Peak {
     limit: usize,
 }
 
-async fn provision(dir: &Dir) -> Result<Peak> {
+async fn show(dir: &Dir) -> Result<Peak> {
+    let objects = Objects::connect(&dir.kubeconfig(), "drover-demo").await?;
+    let peak = provision(&objects).await?;
+    tour::tour(&objects).await?;
+    Ok(peak)
+}
+
+async fn provision(objects: &Objects) -> Result<Peak> {
     let example = manifests::embedded(EXAMPLE)?;
     let setting = |kind: &str, field: &str| {
         let object = example.iter().find(|object| object["kind"] == kind);
@@ -78,7 +86,6 @@ async fn provision(dir: &Dir) -> Result<Peak> {
     say(format_args!(
         "applying deploy/{EXAMPLE}: {workers} workers, at most {limit} provisioning at once"
     ));
-    let objects = Objects::connect(&dir.kubeconfig(), "drover-demo").await?;
     for object in &example {
         objects.apply(object, NAMESPACE).await?;
     }
