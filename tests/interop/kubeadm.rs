@@ -12,9 +12,8 @@ const LIMIT: &str = "{apiVersion: drover.dev/v1alpha1, kind: ProvisioningLimit, 
 #[test]
 fn a_kubeadm_cluster_becomes_available_under_a_limit_of_two_and_deletes_cleanly() {
     in_private_network(async {
-        let manifest = input("kubeadm-cluster.yaml");
-        let applied =
-            drover_stack::manifests::parse(&std::fs::read_to_string(&manifest).unwrap()).unwrap();
+        let manifest = std::fs::read_to_string(input("kubeadm-cluster.yaml")).unwrap();
+        let applied = drover_stack::manifests::parse(&manifest).unwrap();
         let stack = Stack::private(&["--without=sim"]).await;
         let _providers = providers::start(&stack, &PROVIDERS).await;
         let mut namespace = stack.namespace("kubeadm").await;
@@ -23,11 +22,7 @@ fn a_kubeadm_cluster_becomes_available_under_a_limit_of_two_and_deletes_cleanly(
 
         let start = Instant::now();
         namespace.apply(LIMIT).await;
-        // Client-side: the in-memory provider panics on a DevCluster without annotations, and this adds one.
-        stack
-            .kubectl(&["apply", "--namespace", &namespace.name, "-f", manifest.to_str().unwrap()])
-            .await
-            .success();
+        crate::steps::apply(&stack, &namespace, &manifest).await;
         let machines =
             applied.iter().filter_map(|object| object["spec"]["replicas"].as_u64()).sum::<u64>()
                 as usize;

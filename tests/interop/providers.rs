@@ -60,7 +60,7 @@ pub async fn start_with(stack: &Stack, components: &[Component], more: &[&str]) 
     // The programs stop at once if a kind that they watch is missing, so all are installed first.
     let mut flags = Vec::new();
     for component in components {
-        let mut own = component.install(stack).await;
+        let mut own = component.install(stack, stack).await;
         own.extend(more.iter().map(|flag| (*flag).to_owned()));
         flags.push(own);
     }
@@ -79,18 +79,26 @@ pub async fn start_with(stack: &Stack, components: &[Component], more: &[&str]) 
     providers
 }
 
+/// Installs the providers in `to`, admitted by the programs that run for `from`.
+pub async fn share_webhooks(from: &Stack, to: &Stack) {
+    for component in &PROVIDERS {
+        component.install(to, from).await;
+    }
+}
+
 impl Component {
     fn webhook(&self) -> SocketAddr {
         ([127, 0, 0, 1], self.port).into()
     }
 
     /// Applies the CRDs and webhook configurations, and returns the flags of the Deployment.
-    async fn install(&self, stack: &Stack) -> Vec<String> {
+    /// The program serves the webhooks with the certificate of `server`.
+    async fn install(&self, stack: &Stack, server: &Stack) -> Vec<String> {
         let text = fill_variables(
             &fs::read_to_string(input(self.release_file)).unwrap(),
             &[("CLUSTER_TOPOLOGY", "true")],
         );
-        let authority = fs::read_to_string(stack.dir.ca_certificate()).unwrap();
+        let authority = fs::read_to_string(server.dir.ca_certificate()).unwrap();
         let objects = stack.objects().await;
         let mut flags = Vec::new();
         for mut object in manifests::parse(&text).unwrap() {

@@ -40,11 +40,7 @@ const ONLY_WEBHOOKS: [&str; 1] = ["--watch-filter=nothing"];
 fn the_sample_classes_generate_what_cluster_api_generates() {
     in_private_network(async {
         let expected = {
-            let services = ["deployment", "health", "limiter", "machine", "pool", "sim", "webhook"];
-            let flags = services.map(|service| format!("--without={service}"));
-            let stack = Stack::private(&flags.each_ref().map(String::as_str)).await;
-            let webhooks = "mutatingwebhookconfigurations,validatingwebhookconfigurations";
-            stack.kubectl(&["delete", webhooks, "drover"]).await.success();
+            let stack = crate::steps::stack_without_drover().await;
             let _core = providers::start(&stack, &[CORE]).await;
             generate(&stack).await
         };

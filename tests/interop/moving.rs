@@ -1,0 +1,112 @@
+//! `clusterctl move` from Cluster API to Drover and back, and `clusterctl describe`.
+
+use std::collections::BTreeSet;
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::harness::{Namespace, Run, Stack, condition, name};
+use crate::isolation::in_private_network;
+use crate::providers::{self, CORE, PROVIDERS, input};
+use crate::steps::{self, names, settled};
+
+const KINDS: [&str; 11] = [
+    "Cluster",
+    "DevCluster",
+    "DevMachine",
+    "DevMachineTemplate",
+    "KubeadmConfig",
+    "KubeadmConfigTemplate",
+    "KubeadmControlPlane",
+    "Machine",
+    "MachineDeployment",
+    "MachineSet",
+    "Secret",
+];
+
+#[test]
+fn a_move_either_way_takes_every_object_and_replaces_and_holds_no_machine() {
+    in_private_network(async {
+        let theirs = steps::stack_without_drover().await;
+        let _manager = providers::start(&theirs, &[CORE]).await;
+        let mut running = providers::start(&theirs, &PROVIDERS).await;
+        let there = steps::patient_namespace(&theirs, "move").await;
+        steps::apply(
+            &theirs,
+            &there,
+            &std::fs::read_to_string(input("kubeadm-cluster.yaml")).unwrap(),
+        )
+        .await;
+        let size = steps::desired_machines(&there).await;
+        settled(&there, size, |_| true).await;
+        let objects = inventory(&there).await;
+
+        let ours = Stack::beside(&["--without=sim"]).await;
+        let mut here = steps::patient_namespace(&ours, "move").await;
+        here.name.clone_from(&there.name);
+        let limit = json!({"apiVersion": "drover.dev/v1alpha1", "kind": "ProvisioningLimit", "metadata": {"name": "none"}, "spec": {"maxInFlight": 0}});
+        here.apply_object(&limit).await;
+
+        for (from, to, target) in [(&theirs, &ours, &here), (&ours, &theirs, &there)] {
+            // The in-memory provider can run only once, so until the move is over it admits for both.
+            providers::share_webhooks(from, to).await;
+            for stack in [from, to] {
+                stack
+                    .kubectl(&[
+                        "label",
+                        "crd",
+                        "--all",
+                        "--overwrite",
+                        "clusterctl.cluster.x-k8s.io=",
+                    ])
+                    .await
+                    .success();
+            }
+            let to_kubeconfig = format!("--to-kubeconfig={}", to.dir.kubeconfig().display());
+            clusterctl(from, &["move", "--namespace", &target.name, &to_kubeconfig]).await;
+            drop(running);
+            running = providers::start(to, &PROVIDERS).await;
+
+            let machines = settled(target, size, |_| true).await;
+            assert_eq!(inventory(target).await, objects);
+            assert!(
+                machines.iter().all(|machine| condition(machine, "ProvisioningAdmitted").is_null())
+            );
+            let cluster = target.list("Cluster").await.remove(0);
+            target
+                .wait_for("Cluster", name(&cluster), "Available", |it| {
+                    condition(it, "Available")["status"] == "True"
+                })
+                .await;
+            let tree = clusterctl(
+                to,
+                &[
+                    "describe",
+                    "cluster",
+                    name(&cluster),
+                    "--namespace",
+                    &target.name,
+                    "--grouping=false",
+                ],
+            )
+            .await;
+            assert!(machines.iter().all(|machine| tree.contains(name(machine))), "{tree}");
+        }
+        eprintln!("{} objects moved to Drover and back", objects.len());
+    });
+}
+
+async fn inventory(namespace: &Namespace) -> BTreeSet<String> {
+    let mut all = BTreeSet::new();
+    for kind in KINDS {
+        all.extend(names(&namespace.list(kind).await).iter().map(|name| format!("{kind}/{name}")));
+    }
+    all
+}
+
+async fn clusterctl(stack: &Stack, arguments: &[&str]) -> String {
+    let mut command = Command::new(input("clusterctl"));
+    command.args(arguments).arg("--kubeconfig").arg(stack.dir.kubeconfig());
+    command.env("CLUSTERCTL_DISABLE_VERSIONCHECK", "true").env("XDG_CONFIG_HOME", stack.dir.path());
+    Run::of(&mut command).await.success()
+}
