@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use drover_api::{TemplateMetadata, labels};
+use drover_api::{TemplateMetadata, go_duration, labels};
 use drover_runtime::{MetaExt, naming};
 use kube::core::ObjectMeta;
 
@@ -78,4 +78,22 @@ pub fn annotation<T, E: Display>(
 pub fn whole_number(text: &str, minimum: i32) -> Result<i32, String> {
     let number = text.parse().ok().filter(|number| *number >= minimum);
     number.ok_or_else(|| format!("{text:?} is not a whole number of at least {minimum}"))
+}
+
+pub fn one_of(text: &str, allowed: &[&str]) -> Result<(), String> {
+    if allowed.contains(&text) {
+        Ok(())
+    } else {
+        Err(format!("{text:?} is not one of {}", allowed.join(", ")))
+    }
+}
+
+/// A Go duration after which something happens.
+pub fn deadline(text: &str) -> Result<(), String> {
+    match go_duration::parse(text) {
+        Ok(deadline) if deadline.is_zero() => {
+            Err("must be longer than 0; for no deadline, remove the annotation".into())
+        }
+        parsed => parsed.map(drop).map_err(|error| error.to_string()),
+    }
 }

@@ -3,7 +3,10 @@
 use std::net::IpAddr;
 
 use drover_api::Cluster;
-use drover_api::annotations::{ACCEPT_DEPARTURES, ROLLOUT_CONCURRENCY};
+use drover_api::annotations::{
+    ACCEPT_DEPARTURES, ROLLOUT_CONCURRENCY, SKIP_FINISHED_DAEMON_SET_PODS,
+    UNREACHABLE_DRAIN_TIMEOUT,
+};
 use drover_runtime::{Client, MetaExt};
 
 use super::topology;
@@ -47,6 +50,15 @@ impl Rules for Cluster {
             _ => Err(format!(
                 "{text:?} is neither \"true\" nor empty; to withhold consent, remove the annotation"
             )),
+        });
+        metadata::annotation(
+            &self.metadata,
+            UNREACHABLE_DRAIN_TIMEOUT,
+            findings,
+            metadata::deadline,
+        );
+        metadata::annotation(&self.metadata, SKIP_FINISHED_DAEMON_SET_PODS, findings, |text| {
+            metadata::one_of(text, &["true", "false"])
         });
         if parts(self).iter().all(|(_, is_set)| !is_set) {
             findings.refuse("spec", "needs infrastructureRef, controlPlaneRef or topology");

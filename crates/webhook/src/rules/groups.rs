@@ -1,9 +1,7 @@
 //! MachineSets, MachineDeployments and MachinePools.
 
-use drover_api::annotations::PROGRESS_DEADLINE;
-use drover_api::{
-    MachineDeployment, MachinePool, MachineSet, RolloutStrategyType, go_duration, labels,
-};
+use drover_api::annotations::{POOL_LIMITING, PROGRESS_DEADLINE};
+use drover_api::{MachineDeployment, MachinePool, MachineSet, RolloutStrategyType, labels};
 use drover_runtime::MetaExt;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde_json::Value;
@@ -81,17 +79,7 @@ impl Rules for MachineDeployment {
     fn validate(&self, findings: &mut Findings) {
         let Self { metadata, spec, .. } = self;
         findings.check("metadata.name", metadata::label_value(metadata.name()));
-        metadata::annotation(
-            metadata,
-            PROGRESS_DEADLINE,
-            findings,
-            |text| match go_duration::parse(text) {
-                Ok(deadline) if deadline.is_zero() => {
-                    Err("must be longer than 0; for no deadline, remove the annotation".into())
-                }
-                parsed => parsed.map_err(|error| error.to_string()),
-            },
-        );
+        metadata::annotation(metadata, PROGRESS_DEADLINE, findings, metadata::deadline);
         group::skipped_preflight_checks(metadata, findings);
         group::replicas(metadata, spec.replicas, findings);
         group::selects_template(&spec.selector, &spec.template, findings);
@@ -131,6 +119,9 @@ impl Rules for MachinePool {
         let Self { metadata, spec, .. } = self;
         group::replicas(metadata, spec.replicas, findings);
         group::template(&spec.cluster_name, &spec.template, findings);
+        metadata::annotation(metadata, POOL_LIMITING, findings, |text| {
+            metadata::one_of(text, &["Account", "Step", "Cooperative"])
+        });
         if !spec.template.spec.taints.is_empty() {
             findings.refuse(
                 "spec.template.spec.taints",

@@ -326,7 +326,11 @@ fn bad_groups_are_refused() {
         &group(),
         [&any_group[..], &with_selector, &deployment].concat(),
     );
-    assert_each_refused::<MachinePool>(&group(), [&any_group[..], &pool].concat());
+    let typo = [(
+        annotated(annotations::POOL_LIMITING, "step"),
+        "metadata.annotations[drover.dev/pool-limiting]",
+    )];
+    assert_each_refused::<MachinePool>(&group(), [&any_group[..], &pool, &typo].concat());
 }
 
 #[test]
@@ -343,6 +347,14 @@ fn bad_clusters_are_refused() {
         (
             annotated(annotations::ROLLOUT_CONCURRENCY, "0"),
             "metadata.annotations[drover.dev/rollout-concurrency]",
+        ),
+        (
+            annotated(annotations::UNREACHABLE_DRAIN_TIMEOUT, "10"),
+            "metadata.annotations[drover.dev/unreachable-drain-timeout]",
+        ),
+        (
+            annotated(annotations::SKIP_FINISHED_DAEMON_SET_PODS, "yes"),
+            "metadata.annotations[drover.dev/skip-finished-daemonset-pods]",
         ),
         (
             annotated(annotations::ACCEPT_DEPARTURES, "false"),
