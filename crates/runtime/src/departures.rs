@@ -1,7 +1,7 @@
 //! Deletions that Cluster API would not have made wait for consent on what Cluster API created.
 
-use crate::MetaExt;
-use drover_api::{Cluster, annotations};
+use crate::{MetaExt, conditions::find};
+use drover_api::{Cluster, Condition, annotations, conditions::TOPOLOGY_RECONCILED};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 /// The value of [`annotations::CREATED_BY`]. Set it when creating an object, and keep it after.
@@ -17,4 +17,13 @@ pub fn are_accepted(cluster: Option<&Cluster>, object: &ObjectMeta) -> bool {
 /// Ends the message of a condition that reports a held deletion.
 pub fn how_to_accept(cluster_name: &str) -> String {
     format!("annotate Cluster {cluster_name} with {}=true", annotations::ACCEPT_DEPARTURES)
+}
+
+/// The reason of `TopologyReconciled` on a Cluster that relies on Runtime SDK extensions.
+pub const NEEDS_RUNTIME_SDK: &str = "RuntimeSDKNotSupported";
+
+/// The condition that marks the Cluster as relying on extensions, which Drover cannot call.
+pub fn reliance_on_extensions(cluster: &Cluster) -> Option<&Condition> {
+    find(&cluster.status.conditions, TOPOLOGY_RECONCILED)
+        .filter(|condition| condition.reason == NEEDS_RUNTIME_SDK)
 }

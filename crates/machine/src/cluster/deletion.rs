@@ -1,10 +1,11 @@
 //! The order of a Cluster's deletion: workers, control plane, infrastructure. Pure.
 
 use super::snapshot::Snapshot;
-use drover_api::{Machine, MachineDeployment, MachinePool, MachineSet, finalizers};
+use drover_api::{Machine, MachineDeployment, MachinePool, MachineSet, annotations, finalizers};
 use drover_runtime::{
     MetaExt, Object,
     conditions::{Verdict, list_names},
+    departures,
     provider::ProviderObject,
 };
 use std::sync::Arc;
@@ -55,6 +56,12 @@ pub fn advance(snapshot: &Snapshot, removals: &mut Vec<Removal>) -> Verdict {
     if !snapshot.cluster.metadata.has_finalizer(finalizers::CLUSTER) {
         return Verdict::yes("DeletionCompleted")
             .because("Waiting for other controllers' finalizers");
+    }
+    let release = annotations::OK_TO_DELETE;
+    if departures::reliance_on_extensions(&snapshot.cluster).is_some()
+        && snapshot.cluster.metadata.annotation(release).is_none()
+    {
+        return Verdict::yes("WaitingForBeforeDeleteHook").because(format!("Drover cannot call the Cluster's deletion hooks; to go on without them, annotate it with {release}"));
     }
     let mut stage = Stage { snapshot, removals, left: Vec::new() };
     stage.clear(snapshot.pools.iter(), Removal::Pool);

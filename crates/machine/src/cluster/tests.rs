@@ -265,3 +265,17 @@ fn a_paused_cluster_is_left_alone_even_when_deleted() {
     assert!(settlement.adoptions.is_empty() && settlement.removals.is_empty());
     assert_eq!(settlement.status.conditions.len(), 1);
 }
+
+#[test]
+fn a_cluster_that_relies_on_extensions_is_deleted_only_when_released() {
+    let mark = merged(
+        condition("TopologyReconciled", "False"),
+        json!({"reason": "RuntimeSDKNotSupported"}),
+    );
+    let marked =
+        json!({"metadata": {"deletionTimestamp": at(0)}, "status": {"conditions": [mark]}});
+    assert_eq!(removals(&running(marked.clone())).len(), 0);
+    let release =
+        json!({"metadata": {"annotations": {"runtime.cluster.x-k8s.io/ok-to-delete": ""}}});
+    assert_eq!(removals(&running(merged(marked, release))), ["Plane"]);
+}

@@ -20,7 +20,7 @@ use drover_runtime::{
         self, Conditions, Verdict,
         legacy::{LegacyConditions, Severity},
     },
-    pause,
+    departures, pause,
 };
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -176,6 +176,12 @@ impl Topologies {
         cluster: &Cluster,
     ) -> anyhow::Result<Result<Arc<ClusterClass>, Verdict>> {
         let paused = pause::verdict(Some(cluster), &cluster.metadata);
+        // The mark must last, since the Cluster controller holds the deletion back by it.
+        if let Some(mark) = departures::reliance_on_extensions(cluster)
+            && (paused.is_true() || cluster.metadata.is_deleting())
+        {
+            return Ok(Err(mark.into()));
+        }
         if paused.is_true() {
             return Ok(Err(Verdict::no("Paused").because(paused.message)));
         }
@@ -189,7 +195,7 @@ impl Topologies {
             .get(&key)?
             .with_context(|| format!("ClusterClass {key} does not exist"))?;
         let unsupported = |cause: String| {
-            Ok(Err(Verdict::no("RuntimeSDKNotSupported")
+            Ok(Err(Verdict::no(departures::NEEDS_RUNTIME_SDK)
                 .because(format!("{cause}; the topology is left as it is"))))
         };
         if let Some(field) = extension_fields(&class).first() {
