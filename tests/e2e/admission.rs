@@ -133,7 +133,8 @@ async fn every_kind_refuses_a_bad_value_with_its_path_and_the_reason() {
         ),
         (
             "ClusterResourceSetBinding",
-            json!({ "clusterName": "absent" }),
+            // Without its Cluster and a set, the controller would delete it.
+            json!({ "clusterName": "a", "bindings": [{ "clusterResourceSetName": "a" }] }),
             json!({ "clusterName": "other" }),
             "spec.clusterName: cannot be changed",
         ),

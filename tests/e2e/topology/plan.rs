@@ -15,8 +15,9 @@ impl<'a> Files<'a> {
     }
 
     fn write(&self, objects: &[&Value]) {
-        let documents: Vec<_> = objects.iter().map(|object| format!("{object:#}\n")).collect();
-        std::fs::write(&self.path, documents.join("---\n")).unwrap();
+        // kubectl takes a file that starts with a brace for a stream of JSON.
+        let documents: String = objects.iter().map(|object| format!("---\n{object:#}\n")).collect();
+        std::fs::write(&self.path, documents).unwrap();
     }
 
     async fn plan(&self, output: &str) -> Run {
