@@ -36,6 +36,16 @@ impl InFlight {
         }
     }
 
+    /// Waits until exactly this many have started. The watch of Machines ends with a change of
+    /// manager, which replaces their CRD; this one does not.
+    pub async fn wait_started(&self, namespace: &Namespace, machines: usize) {
+        let is_exact = async || match self.started.lock().len() {
+            started if started == machines => Ok(()),
+            started => Err(format!("{started} have")),
+        };
+        namespace.wait(&format!("exactly {machines} Machines to have started"), is_exact).await;
+    }
+
     /// The peak, once the watches have seen `machines` Machines start and join.
     pub async fn peak(&self, namespace: &Namespace, machines: usize) -> usize {
         let complete = async || {

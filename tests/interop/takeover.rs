@@ -39,7 +39,7 @@ fn a_switch_either_way_costs_no_machine_and_labels_can_still_be_removed() {
         let drover = Stack::beside(&[&use_cluster, "--take-over"]).await;
         set_label(&namespace, "by-cluster-api", Value::Null).await;
         settled(&namespace, size, |machine| is_in_domain(machine, "east")).await;
-        in_flight.peak(&namespace, size + workers).await;
+        in_flight.wait_started(&namespace, size + workers).await;
 
         set_label(&namespace, "by-drover", json!("1")).await;
         begin_rollout(&namespace, "west").await;
@@ -47,7 +47,7 @@ fn a_switch_either_way_costs_no_machine_and_labels_can_still_be_removed() {
         let _manager = providers::start(&host, &[CORE]).await;
         set_label(&namespace, "by-drover", Value::Null).await;
         settled(&namespace, size, |machine| is_in_domain(machine, "west")).await;
-        in_flight.peak(&namespace, size + 2 * workers).await;
+        in_flight.wait_started(&namespace, size + 2 * workers).await;
         eprintln!(
             "two rollouts of {workers} workers, each across a switch, started exactly {} Machines",
             2 * workers
