@@ -19,6 +19,7 @@ use drover_runtime::{
 use http::Method;
 use jiff::Timestamp;
 use k8s_openapi::api::{apps, core, policy::v1::PodDisruptionBudget, storage};
+use kube::core::GroupVersion;
 use objects::{Attachment, Budget, Pod, Slim, Volume};
 use policy::{Policy, Treatment, daemon_set_of, selector, selects};
 use serde_json::json;
@@ -52,6 +53,9 @@ impl Drain<'_> {
                 Ok(()) => round.terminating.push(pod),
                 // Gone or replaced since the list. The next round confirms it, and goes on.
                 Err(error) if error.is_stale() => round.terminating.push(pod),
+                Err(error) if error.code() == Some(404) && !self.can_evict().await? => {
+                    return Ok(Remaining::default());
+                }
                 Err(error) if error.status().is_none() => return Err(error.into()),
                 Err(error) => refusals
                     .entry(self.explain(pod, &error, &mut budgets).await)
@@ -132,6 +136,14 @@ impl Drain<'_> {
             }
         }
         Ok((pods, policy))
+    }
+
+    /// Cluster API's in-memory provider has Pods but no evictions, so it has nothing to drain.
+    async fn can_evict(&self) -> drover_runtime::Result<bool> {
+        let served = self.connection.client.resources(&GroupVersion::gv("", "v1")).await?.resources;
+        let has = |name: &str| served.iter().any(|resource| resource.name == name);
+        // A list without Pods is not this server's own, and proves nothing.
+        Ok(has("pods/eviction") || !has("pods"))
     }
 
     async fn request_eviction(&self, pod: &Pod) -> drover_runtime::Result<()> {
