@@ -3,6 +3,7 @@
 mod deletion;
 mod lifecycle;
 mod node_sync;
+mod recorded;
 
 use super::{
     SyncRules,
