@@ -17,7 +17,7 @@ use std::{cmp::Reverse, sync::Arc};
 const MACHINE_DELETING: &str = "MachineDeleting";
 
 /// The `OwnerRemediated` condition of a Machine that is being replaced.
-pub(crate) fn under_way() -> Verdict {
+pub fn under_way() -> Verdict {
     Verdict::no(MACHINE_DELETING).because("The Machine is being deleted")
 }
 

@@ -3,9 +3,9 @@
 //! `decision` holds every decision, as pure functions that know neither API. `controller` feeds
 //! them and carries them out through a dialect: `cluster_api` or `openshift`.
 
-mod cluster_api;
-mod controller;
-mod decision;
+pub mod cluster_api;
+pub mod controller;
+pub mod decision;
 mod openshift;
 
 use drover_runtime::{ServiceArgs, gate::GateArgs, service};

@@ -1,11 +1,11 @@
 //! Internal to Drover: the Cluster, Machine and ClusterResourceSet controllers.
 
 mod caches;
-mod cluster;
-mod drain;
+pub mod cluster;
+pub mod drain;
 #[cfg(test)]
 mod fixtures;
-mod machine;
+pub mod machine;
 mod resource_set;
 
 use caches::Caches;

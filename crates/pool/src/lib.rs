@@ -3,11 +3,11 @@
 //! It is two reconcilers, so that a pool's counts never wait for thousands of writes to its Nodes:
 //! `pool` keeps the MachinePool itself, and `members` its Machines and Nodes.
 
-mod caches;
+pub mod caches;
 #[cfg(test)]
 mod examples;
-mod members;
-mod pool;
+pub mod members;
+pub mod pool;
 mod versions;
 
 use caches::Caches;

@@ -6,10 +6,10 @@
 pub mod admission;
 mod class;
 mod controller;
-mod difference;
-mod observe;
+pub mod difference;
+pub mod observe;
 mod patches;
-mod plan;
+pub mod plan;
 pub mod preview;
 mod template;
 mod upgrade;

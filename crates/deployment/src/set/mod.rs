@@ -5,8 +5,8 @@ mod propagation;
 mod status;
 
 pub(crate) use members::Members;
-pub use propagation::new_machine;
-pub(crate) use propagation::{CLONE_RECORDS, clone_kind, clone_metadata, creator_holds_keys};
+pub(crate) use propagation::{CLONE_RECORDS, clone_kind, creator_holds_keys};
+pub use propagation::{clone_metadata, new_machine};
 pub(crate) use status::CREATION_DISABLED;
 
 use crate::{

@@ -21,7 +21,7 @@ pub(crate) const CLONE_RECORDS: [&str; 2] =
     [annotations::CLONED_FROM_NAME, annotations::CLONED_FROM_GROUP_KIND];
 
 /// The labels and annotations of each of the set's Machines and clones.
-pub(crate) fn clone_metadata(set: &MachineSet) -> TemplateMetadata {
+pub fn clone_metadata(set: &MachineSet) -> TemplateMetadata {
     let mut metadata = set.spec.template.metadata.clone();
     let deployment = set.metadata.label(labels::DEPLOYMENT_NAME);
     metadata.labels.extend(deployment.map(|name| (labels::DEPLOYMENT_NAME.into(), name.into())));

@@ -1,9 +1,9 @@
 //! Cluster API's MachineHealthChecks. They never delete: they set conditions, and the owner acts.
 
-mod status;
+pub mod status;
 #[cfg(test)]
 mod tests;
-mod translate;
+pub mod translate;
 
 use crate::{
     controller::{self, Dialect, Remedy, Situation, Summary, Triggers, View, trim_node},

@@ -2,10 +2,10 @@
 
 mod conditions;
 mod counters;
-mod deletion;
+pub mod deletion;
 mod kubeconfig;
-mod plan;
-mod snapshot;
+pub mod plan;
+pub mod snapshot;
 #[cfg(test)]
 mod tests;
 

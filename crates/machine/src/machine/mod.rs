@@ -1,11 +1,11 @@
 //! The Machine controller: observes, and applies what the plan says.
 
-mod deletion;
+pub mod deletion;
 mod metrics;
 mod node_conditions;
 mod node_sync;
-mod plan;
-mod snapshot;
+pub mod plan;
+pub mod snapshot;
 mod status;
 #[cfg(test)]
 mod tests;

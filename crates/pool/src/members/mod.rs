@@ -1,7 +1,7 @@
 //! A pool's members: its Machines, and the Nodes that have none.
 
-mod machines;
-mod nodes;
+pub mod machines;
+pub mod nodes;
 #[cfg(test)]
 mod tests;
 

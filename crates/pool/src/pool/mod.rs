@@ -1,9 +1,9 @@
 //! The MachinePool itself: its providers' objects, its status and its deletion.
 
 mod census;
-mod deletion;
-mod plan;
-mod snapshot;
+pub mod deletion;
+pub mod plan;
+pub mod snapshot;
 mod status;
 #[cfg(test)]
 mod tests;

@@ -93,7 +93,7 @@ pub async fn settle(
     }
 }
 
-fn plan(
+pub fn plan(
     snapshot: &Snapshot,
     differences: &mut Differences,
     pace: Pace,
