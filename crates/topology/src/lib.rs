@@ -5,7 +5,7 @@
 
 pub mod admission;
 mod class;
-mod controller;
+pub mod controller;
 pub mod difference;
 pub mod observe;
 mod patches;

@@ -6,7 +6,7 @@ use crate::{
     observe::{Group, Snapshot},
 };
 use drover_api::{
-    Machine,
+    Machine, MachineSet,
     conditions::{PROVISIONING_ADMITTED, ROLLING_OUT},
     labels,
 };
@@ -14,6 +14,7 @@ use drover_runtime::{MetaExt, provider::ProviderObject, version};
 use jiff::Timestamp;
 use kube::core::DynamicObject;
 use serde_json::{Value, json};
+use std::sync::Arc;
 
 /// Keeps of a status only what is read here, so that moving counters wake no Cluster.
 pub fn trim_status(object: &mut DynamicObject) {
@@ -58,33 +59,45 @@ pub fn is_observed(object: &ProviderObject) -> bool {
         >= object.metadata().generation
 }
 
-pub fn assess(world: &World, snapshot: &mut Snapshot, now: Timestamp) {
+pub(super) fn assess(world: &World, snapshot: &mut Snapshot, now: Timestamp) {
     let machines = world.shared.machines.in_cluster(&snapshot.cluster.metadata.key());
-    for group in snapshot.groups.iter_mut().filter(|group| group.parts.is_some()) {
-        let wanted = group.machines.version.as_deref().unwrap_or_default();
-        if group.kind == GroupKind::Pool {
-            assess_pool(group);
-            group.growth = stepping::ask(world, &snapshot.cluster, &snapshot.topology, group);
-            continue;
-        }
-        let mut own = machines.iter().filter(|machine| {
-            machine.metadata.label(labels::TOPOLOGY_DEPLOYMENT_NAME) == Some(&group.name)
-        });
+    for group in snapshot.groups.iter_mut() {
         let sets = world.shared.sets.controlled_by(group.object.metadata());
-        group.is_upgrading = own.any(|machine| {
-            machine.spec.version.as_deref() != Some(wanted) || kubelet_lags(machine)
-        });
-        // An old set is deleted only once the new Machines are available, so it marks the whole rollout.
-        let after = group
-            .object
-            .text("/spec/rollout/after")
-            .and_then(|after| after.parse().ok())
-            .filter(|after| *after <= now);
-        group.is_rolling = sets.iter().any(|set| {
-            set.spec.template.spec.needs_rollout(&group.machines)
-                || after.is_some_and(|after| set.metadata.created_at() < after)
-        });
+        assess_group(group, &machines, &sets, now);
+        group.growth = stepping::demand(&snapshot.topology, group)
+            .map(|(pool, target)| world.shared.gate.grow_pool(&pool, &snapshot.cluster, target));
     }
+}
+
+/// `machines` are the Cluster's, and `sets` the group's. Pure.
+pub fn assess_group(
+    group: &mut Group,
+    machines: &[Arc<Machine>],
+    sets: &[Arc<MachineSet>],
+    now: Timestamp,
+) {
+    if group.parts.is_none() {
+        return;
+    }
+    if group.kind == GroupKind::Pool {
+        return assess_pool(group);
+    }
+    let wanted = group.machines.version.as_deref().unwrap_or_default();
+    let mut own = machines.iter().filter(|machine| {
+        machine.metadata.label(labels::TOPOLOGY_DEPLOYMENT_NAME) == Some(&group.name)
+    });
+    group.is_upgrading =
+        own.any(|machine| machine.spec.version.as_deref() != Some(wanted) || kubelet_lags(machine));
+    // An old set is deleted only once the new Machines are available, so it marks the whole rollout.
+    let after = group
+        .object
+        .text("/spec/rollout/after")
+        .and_then(|after| after.parse().ok())
+        .filter(|after| *after <= now);
+    group.is_rolling = sets.iter().any(|set| {
+        set.spec.template.spec.needs_rollout(&group.machines)
+            || after.is_some_and(|after| set.metadata.created_at() < after)
+    });
 }
 
 /// A provider replaces a pool's servers by itself, so only what it reports can be seen.

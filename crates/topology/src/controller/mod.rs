@@ -1,12 +1,12 @@
 //! The reconcilers, and the watches that wake them.
 
-mod activity;
+pub mod activity;
 mod apply;
 mod class;
 mod cleanup;
 mod cluster;
 mod extensions;
-mod stepping;
+pub mod stepping;
 
 use crate::{
     class::{class_key, template_uses},

@@ -5,7 +5,7 @@ use crate::{
     class::{GroupKind, entries},
     observe::Group,
 };
-use drover_api::{Cluster, Condition, MachinePool, Topology, conditions::PROVISIONING_ADMITTED};
+use drover_api::{Condition, MachinePool, Topology, conditions::PROVISIONING_ADMITTED};
 use drover_runtime::{
     MetaExt, Writes,
     conditions::{Conditions, Verdict},
@@ -25,8 +25,8 @@ fn is_ours(group: &Group) -> bool {
             .is_some_and(|[_, infrastructure]| infrastructure.metadata().is_controlled_by(pool))
 }
 
-/// `None` unless the group is a stepped pool below its target.
-pub fn ask(world: &World, cluster: &Cluster, topology: &Topology, group: &Group) -> Option<Growth> {
+/// The pool and the size to ask for, if the group is a stepped pool below its target. Pure.
+pub fn demand(topology: &Topology, group: &Group) -> Option<(MachinePool, u32)> {
     let target = entries(topology)
         .find(|entry| (entry.kind, entry.name) == (group.kind, &group.name))?
         .replicas?;
@@ -36,11 +36,11 @@ pub fn ask(world: &World, cluster: &Cluster, topology: &Topology, group: &Group)
     let mut pool = MachinePool::default();
     (pool.metadata, pool.spec) =
         (group.object.metadata().clone(), group.object.parse("/spec").ok()??);
-    Some(world.shared.gate.grow_pool(&pool, cluster, target.try_into().ok()?))
+    Some((pool, target.try_into().ok()?))
 }
 
 /// Keeps the pool's ProvisioningAdmitted condition, which it has only once a limit has held it.
-pub async fn report(world: &World, group: &Group, writes: &Writes) -> anyhow::Result<()> {
+pub(super) async fn report(world: &World, group: &Group, writes: &Writes) -> anyhow::Result<()> {
     let shown = group.object.condition(PROVISIONING_ADMITTED);
     let verdict = match &group.growth {
         Some(Growth::Limited { hold: Some(hold), .. }) if hold.pending => return Ok(()),
