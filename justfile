@@ -4,6 +4,9 @@ set shell := ["bash", "-euo", "pipefail", "-c"]
 set positional-arguments
 
 xtask := "cargo run --quiet --locked --package drover-xtask --"
+target := absolute_path(env("CARGO_TARGET_DIR", "target"))
+# Only the services are measured, so the program that drives them is not optimised.
+cost := "cargo bench --workspace --locked --profile dev --bench cost -- " + quote(target / "release")
 
 [private]
 default:
@@ -17,7 +20,7 @@ test *arguments:
 lint:
     cargo fmt --all --check
     cargo clippy --workspace --all-targets --locked -- --deny warnings
-    cargo clippy --workspace --test interop --test manifests --locked -- --deny warnings
+    cargo clippy --workspace --test interop --test manifests --bench cost --locked -- --deny warnings
     buf lint proto
 
 # Check the dependencies' licences and sources (needs cargo-deny)
@@ -48,6 +51,19 @@ manifests dir:
 [no-cd]
 interop dir *arguments:
     DROVER_INTEROP_DIR="$(cd "$1" && pwd)" cargo test --workspace --locked --test interop -- --test-threads 1 "${@:2}"
+
+# Compare Drover's cost with that of Cluster API's manager, taken from a folder
+[no-cd]
+benchmark dir *arguments: services
+    DROVER_INTEROP_DIR="$(cd "$1" && pwd)" {{ cost }} compare "${@:2}"
+
+# Measure how Drover's cost per Machine grows with the fleet
+growth *arguments: services
+    {{ cost }} growth "$@"
+
+[private]
+services:
+    cargo build --release --locked --workspace --bins --exclude drover-cli --exclude drover-xtask
 
 # Build the release archive into dist/
 dist:

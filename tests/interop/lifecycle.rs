@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Stack, fill_variables, name};
+use crate::harness::{Stack, name};
 use crate::in_flight::InFlight;
 use crate::isolation::in_private_network;
-use crate::providers::{self, PROVIDERS, input};
+use crate::providers::{self, PROVIDERS};
 use crate::steps::{self, is_control_plane, settled};
 
 #[test]
@@ -27,17 +27,7 @@ async fn live(limit: Option<usize>) {
         let spec = json!({"maxInFlight": limit});
         namespace.apply_object(&json!({"apiVersion": "drover.dev/v1alpha1", "kind": "ProvisioningLimit", "metadata": {"name": "all"}, "spec": spec})).await;
     }
-    let variables = [
-        ("NAMESPACE", &*namespace.name),
-        ("CLUSTER_NAME", "life"),
-        ("KUBERNETES_VERSION", "v1.33.0"),
-        ("CONTROL_PLANE_MACHINE_COUNT", "3"),
-        ("WORKER_MACHINE_COUNT", "1"),
-    ];
-    for file in ["clusterclass-in-memory.yaml", "cluster-template-in-memory.yaml"] {
-        let manifest = fill_variables(&std::fs::read_to_string(input(file)).unwrap(), &variables);
-        namespace.apply(&manifest.replace("\"10s\"", "\"1s\"").replace("\"2s\"", "\"1s\"")).await;
-    }
+    steps::apply_in_memory_cluster(&namespace, "life", 3, 1).await;
     settled(&namespace, 4, |_| true).await;
 
     let edit = async |topology: Value| {

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::harness::{Namespace, Stack, is_true, name};
+use crate::harness::{Namespace, Stack, fill_variables, is_true, name};
+use crate::providers::input;
 
 /// An API server on which Cluster API's own manager can be started.
 pub async fn stack_without_drover() -> Stack {
@@ -31,6 +32,26 @@ pub async fn apply(stack: &Stack, namespace: &Namespace, manifest: &str) {
         .kubectl(&["apply", "--namespace", &namespace.name, "--filename", file.to_str().unwrap()])
         .await
         .success();
+}
+
+/// The in-memory provider's sample class, with every start-up taking 1 s, and a Cluster of it.
+pub async fn apply_in_memory_cluster(
+    namespace: &Namespace,
+    name: &str,
+    control_plane: usize,
+    workers: usize,
+) {
+    let variables = [
+        ("NAMESPACE", &*namespace.name),
+        ("CLUSTER_NAME", name),
+        ("KUBERNETES_VERSION", "v1.33.0"),
+        ("CONTROL_PLANE_MACHINE_COUNT", &control_plane.to_string()),
+        ("WORKER_MACHINE_COUNT", &workers.to_string()),
+    ];
+    for file in ["clusterclass-in-memory.yaml", "cluster-template-in-memory.yaml"] {
+        let manifest = fill_variables(&fs::read_to_string(input(file)).unwrap(), &variables);
+        namespace.apply(&manifest.replace("\"10s\"", "\"1s\"").replace("\"2s\"", "\"1s\"")).await;
+    }
 }
 
 pub fn names(objects: &[Value]) -> BTreeSet<String> {

@@ -54,6 +54,9 @@ pub struct UpArgs {
     /// Ties the stack's life to a test process's
     #[arg(long, hide = true, conflicts_with = "detach")]
     internal_until_stdin_closes: bool,
+    /// For benchmarks: runs each service as its own program from this folder
+    #[arg(long, hide = true)]
+    internal_programs: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -106,8 +109,13 @@ pub async fn up(args: UpArgs) -> Result<()> {
         .map(|kubeconfig| ExistingCluster { kubeconfig, take_over: args.take_over });
 
     let interrupted = interruption()?;
-    let mut stack =
-        Stack::open(Options { dir: dir.clone(), services, existing_cluster, flags: args.flags })?;
+    let mut stack = Stack::open(Options {
+        dir: dir.clone(),
+        services,
+        existing_cluster,
+        flags: args.flags,
+        programs: args.internal_programs,
+    })?;
     let run = async {
         stack.start().await?;
         if simulating {

@@ -14,6 +14,8 @@ pub const NAMESPACE: &str = "drover-system";
 #[derive(Debug)]
 pub struct Service {
     pub name: &'static str,
+    /// The file name of its own program.
+    pub(crate) program: &'static str,
     pub(crate) listener: Option<Listener>,
     /// Whether it takes `--limiter-url`, `--limiter-ca-file` and `--limiter-token-file`.
     pub(crate) calls_limiter: bool,
@@ -31,6 +33,7 @@ pub(crate) struct Listener {
 pub const SERVICES: &[Service] = &[
     Service {
         name: "webhook",
+        program: "drover-webhook",
         listener: Some(Listener {
             address_flag: "--webhook-addr",
             certificate_flag: "--webhook-cert-dir",
@@ -40,6 +43,7 @@ pub const SERVICES: &[Service] = &[
     },
     Service {
         name: "limiter",
+        program: "drover-limiter",
         listener: Some(Listener {
             address_flag: "--grpc-addr",
             certificate_flag: "--tls-cert-dir",
@@ -47,12 +51,37 @@ pub const SERVICES: &[Service] = &[
         calls_limiter: false,
         flags: &[],
     },
-    Service { name: "machine", listener: None, calls_limiter: true, flags: &[] },
-    Service { name: "deployment", listener: None, calls_limiter: true, flags: &[] },
-    Service { name: "pool", listener: None, calls_limiter: true, flags: &[] },
-    Service { name: "health", listener: None, calls_limiter: true, flags: &[] },
+    Service {
+        name: "machine",
+        program: "drover-machine-controller",
+        listener: None,
+        calls_limiter: true,
+        flags: &[],
+    },
+    Service {
+        name: "deployment",
+        program: "drover-deployment-controller",
+        listener: None,
+        calls_limiter: true,
+        flags: &[],
+    },
+    Service {
+        name: "pool",
+        program: "drover-pool-controller",
+        listener: None,
+        calls_limiter: true,
+        flags: &[],
+    },
+    Service {
+        name: "health",
+        program: "drover-health-controller",
+        listener: None,
+        calls_limiter: true,
+        flags: &[],
+    },
     Service {
         name: "sim",
+        program: "drover-sim-provider",
         listener: None,
         calls_limiter: true,
         flags: &["--kube-api-qps=1000", "--kube-api-burst=2000"],
@@ -79,11 +108,8 @@ impl Service {
             .chain(self.listener.as_ref().map(|_| self.name.to_owned()))
     }
 
-    /// The arguments of `drover` that start it.
-    pub(crate) fn arguments(&self, dir: &Dir, state: &State) -> Result<Vec<OsString>> {
+    pub(crate) fn flags(&self, dir: &Dir, state: &State) -> Result<Vec<OsString>> {
         let mut arguments = vec![
-            "run".into(),
-            self.name.into(),
             path_flag("--kubeconfig", &dir.service_kubeconfig(self.name)),
             format!("--health-addr={}", state.address(&self.health_port())?).into(),
             format!("--diagnostics-addr={}", state.address(&self.diagnostics_port())?).into(),

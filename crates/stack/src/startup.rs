@@ -35,6 +35,8 @@ pub struct Options {
     pub existing_cluster: Option<ExistingCluster>,
     /// More flags, each with the name of its process.
     pub flags: Vec<(String, String)>,
+    /// A folder with the services' own programs, to run in place of `drover run`.
+    pub programs: Option<PathBuf>,
 }
 
 pub struct ExistingCluster {
@@ -236,7 +238,12 @@ impl Stack {
             connection
                 .with_token_file(&dir.api_token(service.name))?
                 .save(&dir.service_kubeconfig(service.name))?;
-            self.spawn(service.name, drover.clone(), service.arguments(&dir, state)?)?;
+            let (program, mut arguments) = match &self.options.programs {
+                Some(folder) => (folder.join(service.program), Vec::new()),
+                None => (drover.clone(), vec!["run".into(), service.name.into()]),
+            };
+            arguments.extend(service.flags(&dir, state)?);
+            self.spawn(service.name, program, arguments)?;
         }
         for service in services {
             let address = state.address(&service.health_port())?;

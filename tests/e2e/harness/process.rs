@@ -28,6 +28,10 @@ impl Process {
         Self(command.spawn().unwrap())
     }
 
+    pub fn pid(&self) -> Pid {
+        Pid::from_child(&self.0)
+    }
+
     pub fn is_running(&mut self) -> bool {
         self.0.try_wait().unwrap().is_none()
     }
@@ -36,7 +40,7 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         if self.is_running() {
-            let _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
+            let _ = kill_process_group(self.pid(), Signal::KILL);
         }
         let _ = self.0.wait();
     }

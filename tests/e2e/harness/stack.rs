@@ -155,6 +155,11 @@ impl Stack {
         String::from_utf8_lossy(&fs::read(self.dir.log(process)).unwrap_or_default()).into_owned()
     }
 
+    /// Like [`Namespace::writes`], in every namespace and outside them.
+    pub fn writes(&self) -> Vec<Value> {
+        writes(&self.dir)
+    }
+
     pub fn pid(&self, process: &str) -> Pid {
         read_pid(&self.dir, process).unwrap_or_else(|| panic!("{process} has no pid file"))
     }

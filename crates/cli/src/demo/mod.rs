@@ -35,6 +35,7 @@ pub async fn demo() -> Result<()> {
         services,
         existing_cluster: None,
         flags: Vec::new(),
+        programs: None,
     })?;
     let run = async {
         stack.start().await?;
