@@ -1,8 +1,8 @@
 //! What both controllers watch.
 
-use drover_api::{Cluster, Machine, MachineDeployment, MachineSet};
+use drover_api::{Cluster, Machine, MachineDeployment, MachineSet, conditions::READY};
 use drover_runtime::{
-    Cache, Service, cache::drop_managed_fields, provider::Providers, workload::Workloads,
+    Cache, MetaExt, Service, cache::drop_managed_fields, provider::Providers, workload::Workloads,
 };
 use kube::core::DynamicObject;
 use serde_json::Value;
@@ -10,6 +10,8 @@ use serde_json::Value;
 /// All that the contracts let the core read from a provider's `spec`.
 const CONTRACT_SPEC_FIELDS: [&str; 5] =
     ["controlPlaneEndpoint", "failureDomain", "providerID", "replicas", "version"];
+const CONDITION_LISTS: [&str; 3] =
+    ["/status/conditions", "/status/v1beta2/conditions", "/status/deprecated/v1beta1/conditions"];
 
 #[derive(Clone)]
 pub struct Caches {
@@ -39,5 +41,15 @@ fn keep_contract_fields(object: &mut DynamicObject) {
     drop_managed_fields(object);
     if let Some(spec) = object.data.get_mut("spec").and_then(Value::as_object_mut) {
         spec.retain(|field, _| CONTRACT_SPEC_FIELDS.contains(&field.as_str()));
+    }
+    if object.metadata.controller_key::<Machine>().is_none() {
+        return;
+    }
+    // A Machine mirrors one condition of each of its objects.
+    for list in CONDITION_LISTS {
+        if let Some(Value::Array(conditions)) = object.data.pointer_mut(list) {
+            conditions.retain(|condition| condition["type"] == READY);
+            conditions.shrink_to_fit();
+        }
     }
 }

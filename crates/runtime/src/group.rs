@@ -13,6 +13,7 @@ use jiff::Timestamp;
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
+    time::Duration,
 };
 
 /// A new Machine has this long to get its `UpToDate` condition before that counts as unknown.
@@ -21,6 +22,13 @@ const FIRST_REPORT_SECONDS: i32 = 10;
 const SLOW_DELETION_MINUTES: i32 = 15;
 /// The tightest of the schemas' limits on lists of versions.
 const MOST_VERSIONS: usize = 32;
+
+/// The time between passes over this many Machines, when only they have changed. It grows with
+/// the cost of a pass, so that the cost per Machine stays level.
+pub fn pace(machines: Option<i32>) -> Duration {
+    let machines = u64::try_from(machines.unwrap_or(0)).unwrap_or(0);
+    Duration::from_millis(500 + machines).min(Duration::from_secs(10))
+}
 
 /// How many of `items` there are, as a status holds it.
 pub fn count(items: impl IntoIterator) -> i32 {

@@ -4,10 +4,34 @@
 //! same key from someone else must stay. The answer is in the object, so it survives a restart.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{FieldsV1, ManagedFieldsEntry, ObjectMeta};
-use serde_json::{Map, Value};
+use serde::Deserialize;
+use serde_json::{Map, Value, value::RawValue};
 use std::{borrow::Cow, collections::BTreeMap};
 
 type Strings = BTreeMap<String, String>;
+
+/// An object's JSON with only those entries of its managed fields that may be applies. No plan
+/// reads the others, and decoding them costs more than decoding the rest of the object.
+pub fn without_updates(json: &[u8]) -> Cow<'_, [u8]> {
+    #[derive(Deserialize)]
+    struct Object<'a> {
+        #[serde(borrow)]
+        metadata: Metadata<'a>,
+    }
+    #[derive(Deserialize)]
+    struct Metadata<'a> {
+        #[serde(borrow, rename = "managedFields")]
+        entries: Vec<&'a RawValue>,
+    }
+    let entries = serde_json::from_slice::<Object>(json).map(|object| object.metadata.entries);
+    let entries: Vec<&str> = entries.iter().flatten().map(|entry| entry.get()).collect();
+    let Some((first, last)) = entries.first().zip(entries.last()) else { return json.into() };
+    // The entries are slices of `json`.
+    let offset = |entry: &str| entry.as_ptr().addr() - json.as_ptr().addr();
+    let (before, after) = (&json[..offset(first)], &json[offset(last) + last.len()..]);
+    let applies: Vec<&str> = entries.into_iter().filter(|it| it.contains("\"Apply\"")).collect();
+    [before, applies.join(",").as_bytes(), after].concat().into()
+}
 
 /// A cache's trim: keeps only what these managers have applied, in a form that [`Owned`] reads at
 /// a tenth of the memory. The result must never be sent to a server.
@@ -202,6 +226,28 @@ mod tests {
             ],
         }))
         .unwrap()
+    }
+
+    #[test]
+    fn only_the_objects_own_updates_are_cut() {
+        let [update, apply] = ["Update", "Apply"].map(|it| json!({"operation": it}));
+        let object = |entries: Value| {
+            let nested = json!({"metadata": {"managedFields": [update]}});
+            json!({"data": nested, "metadata": {"managedFields": entries, "name": "é"}, "spec": nested})
+        };
+        let cases = [
+            (json!([update, apply, update, apply, update]), json!([apply, apply])),
+            (json!([update]), json!([])),
+            (json!([]), json!([])),
+            (Value::Null, Value::Null),
+        ];
+        for (given, kept) in cases {
+            for text in [format!("{}", object(given.clone())), format!("{:#}", object(given))] {
+                let cut: Value = serde_json::from_slice(&without_updates(text.as_bytes())).unwrap();
+                assert_eq!(cut, object(kept.clone()));
+            }
+        }
+        assert_eq!(&*without_updates(b"not JSON"), b"not JSON");
     }
 
     #[test]

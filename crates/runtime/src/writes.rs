@@ -7,6 +7,7 @@ use crate::{
     Cache, Error, Key, MetaExt, Object, Result,
     cache::MetadataOnly,
     client::{Request, decode},
+    managed_fields::without_updates,
     merge,
 };
 use futures::{FutureExt, future::BoxFuture};
@@ -240,8 +241,8 @@ impl<T: Object> Writer<'_, T> {
 
     async fn store(&self, key: &Key, based_on: Option<&ObjectMeta>, request: Request) -> Result<T> {
         let reply = self.cache.client().send(request).await;
-        let result =
-            reply.and_then(|body| decode::<T>(&body, || self.cache.collection().describe(key)));
+        let describe = || self.cache.collection().describe(key);
+        let result = reply.and_then(|body| decode::<T>(&without_updates(&body), describe));
         match &result {
             Ok(stored) => self.expect(Expectation::version_of(stored.meta())),
             Err(error) => self.expect_after_failure(key, based_on, error),

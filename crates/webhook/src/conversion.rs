@@ -1,13 +1,63 @@
 //! Answers the API server's requests to convert objects between versions.
 
+use drover_conversion::ProviderVersions;
+use drover_runtime::managed_fields::without_updates;
 use drover_runtime::provider::crd;
 use drover_runtime::{Cache, Collection, Key, Service};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use kube::core::conversion::{ConversionRequest, ConversionResponse};
-use kube::core::{PartialObjectMeta, Status};
+use kube::core::{PartialObjectMeta, Status, TypeMeta};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 
 type Definition = PartialObjectMeta<CustomResourceDefinition>;
+
+/// Objects stay text until their turn: a list of Machines is ten times as large once decoded.
+#[derive(Deserialize, Serialize)]
+pub struct Review {
+    #[serde(flatten)]
+    pub types: TypeMeta,
+    #[serde(skip_serializing)]
+    pub request: Option<Request>,
+    #[serde(skip_deserializing)]
+    pub response: Option<Response>,
+}
+
+#[derive(Deserialize)]
+pub struct Request {
+    uid: String,
+    #[serde(rename = "desiredAPIVersion")]
+    desired_api_version: String,
+    objects: Vec<Box<RawValue>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Response {
+    uid: String,
+    pub result: Status,
+    converted_objects: Vec<Box<RawValue>>,
+}
+
+impl Request {
+    pub fn answer(self, providers: ProviderVersions) -> Response {
+        let convert = |text: Box<RawValue>| {
+            let mut object: Value =
+                serde_json::from_slice(&without_updates(text.get().as_bytes()))?;
+            // The API server keeps its own copy and ignores this one.
+            if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
+                metadata.remove("managedFields");
+            }
+            drover_conversion::convert(&mut object, &self.desired_api_version, providers)?;
+            anyhow::Ok(to_raw_value(&object)?)
+        };
+        let (result, converted_objects) = match self.objects.into_iter().map(convert).collect() {
+            Ok(objects) => (Status::success(), objects),
+            Err(error) => (Status::failure(&error.to_string(), "Invalid"), Vec::new()),
+        };
+        Response { uid: self.uid, result, converted_objects }
+    }
+}
 
 #[derive(Clone)]
 pub struct Converter {
@@ -27,25 +77,10 @@ impl Converter {
         Self { definitions }
     }
 
-    pub async fn convert(&self, mut request: ConversionRequest) -> ConversionResponse {
+    pub async fn convert(&self, request: Request) -> Response {
         // The API server caches the answer, so it must not come from a list that is still loading.
         self.definitions.synced().await;
-        let mut objects = std::mem::take(&mut request.objects);
-        let outcome = objects.iter_mut().try_for_each(|object| {
-            // Often most of the object. The API server keeps its own copy and ignores this one.
-            object
-                .get_mut("metadata")
-                .and_then(Value::as_object_mut)
-                .map(|metadata| metadata.remove("managedFields"));
-            drover_conversion::convert(object, &request.desired_api_version, &|group, kind| {
-                self.version(group, kind)
-            })
-        });
-        let response = ConversionResponse::for_request(request);
-        match outcome {
-            Ok(()) => response.success(objects),
-            Err(error) => response.failure(Status::failure(&error.to_string(), "Invalid")),
-        }
+        request.answer(&|group, kind| self.version(group, kind))
     }
 
     fn version(&self, group: &str, kind: &str) -> Option<String> {

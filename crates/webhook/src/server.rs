@@ -7,11 +7,10 @@ use axum::{Json, Router};
 use drover_runtime::{Client, Service};
 use kube::core::DynamicObject;
 use kube::core::admission::AdmissionReview;
-use kube::core::conversion::ConversionReview;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 
-use crate::conversion::Converter;
+use crate::conversion::{self, Converter};
 use crate::review::Stage;
 use crate::rules;
 
@@ -73,12 +72,14 @@ async fn admit(
 
 async fn convert(
     State(webhook): State<Webhook>,
-    Json(review): Json<ConversionReview>,
-) -> Answer<Json<ConversionReview>> {
-    let request = review.try_into().map_err(|_| bad_request("the review holds no request"))?;
+    Json(mut review): Json<conversion::Review>,
+) -> Answer<Json<conversion::Review>> {
+    let request =
+        review.request.take().ok_or_else(|| bad_request("the review holds no request"))?;
     let response = webhook.converter.convert(request).await;
     webhook.count("convert", response.result.is_success());
-    Ok(Json(response.into_review()))
+    review.response = Some(response);
+    Ok(Json(review))
 }
 
 fn bad_request(reason: &str) -> (StatusCode, String) {

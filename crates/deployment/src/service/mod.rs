@@ -11,7 +11,7 @@ mod wakes;
 use crate::{Args, preflight::Checks};
 use drover_api::{Cluster, Machine, MachineDeployment, MachineSet};
 use drover_runtime::{
-    Cache, Pace, Queue, Service, events::Events, gate::Gate, provider::Providers,
+    Cache, Pace, Queue, Service, events::Events, gate::Gate, group::pace, provider::Providers,
 };
 use pass::Passes;
 use reconcilers::{Deployments, Sets};
@@ -30,13 +30,6 @@ struct Context {
     gate: Gate,
     events: Events,
     preflight_checks: Checks,
-}
-
-/// Between passes for changes of a group's Machines, and between its status writes. It grows with
-/// the group, as the cost of a pass does, so that the cost per Machine stays level.
-fn pace(machines: Option<i32>) -> Duration {
-    let machines = u64::try_from(machines.unwrap_or(0)).unwrap_or(0);
-    Duration::from_millis(500 + machines).min(Duration::from_secs(10))
 }
 
 pub(crate) fn start(service: &Service, args: &Args) {

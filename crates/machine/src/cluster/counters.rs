@@ -9,6 +9,7 @@ use drover_runtime::{
     MetaExt,
     conditions::is_true,
     provider::{Contract, ProviderObject},
+    version,
 };
 
 const MOST_VERSIONS: usize = 32;
@@ -81,9 +82,7 @@ impl Tally {
             summary.up_to_date_replicas,
         ] = self.counts;
         self.versions.retain(|count| !count.version.is_empty());
-        self.versions.sort_by_cached_key(|count| {
-            semver::Version::parse(count.version.trim_start_matches('v')).ok()
-        });
+        self.versions.sort_by_cached_key(|count| version::parse(&count.version).ok());
         self.versions.truncate(MOST_VERSIONS);
         summary.versions = self.versions;
     }

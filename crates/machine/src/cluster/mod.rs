@@ -13,10 +13,11 @@ use crate::{caches::Caches, claim};
 use deletion::Removal;
 use drover_api::{Cluster, ClusterClass, MachinePool, ProviderRef, finalizers, labels};
 use drover_runtime::{
-    Cache, InCluster, Index, Key, MetaExt, Pace, Queue, Reconciler, Service, Wake, Writes,
-    provider::reference_value, workload::Workload,
+    Cache, Change, InCluster, Index, Key, MetaExt, Pace, Queue, Reconciler, Service, Wake, Writes,
+    group::pace, is_control_plane, provider::reference_value, workload::Workload,
 };
 use jiff::Timestamp;
+use kube::core::ObjectMeta;
 use plan::{Plan, Settlement};
 use snapshot::{Reach, Snapshot};
 use std::{sync::Arc, time::Duration};
@@ -30,7 +31,6 @@ const BY_CLASS: Index<Cluster> =
     Index::new("class", |cluster| class_key(cluster).iter().map(Key::to_string).collect());
 
 pub fn start(service: &Service, caches: &Caches, concurrency: usize) {
-    // A pass reads all the Cluster's Machines, so their changes are gathered for a second.
     let queue = Queue::new("cluster", Pace { concurrency, min_interval: Duration::from_secs(1) });
     let pools = service.watch::<MachinePool>();
     let classes = service.watch_trimmed(|class: &mut ClusterClass| {
@@ -40,10 +40,15 @@ pub fn start(service: &Service, caches: &Caches, concurrency: usize) {
     });
 
     caches.providers.wake_holders(&queue, &caches.clusters, &BY_REFERENCE);
-    queue.wake_on(&caches.machines, |machine| [machine.cluster_key()]);
-    queue.wake_on(&caches.sets, |set| [set.cluster_key()]);
-    queue.wake_on(&caches.deployments, |deployment| [deployment.cluster_key()]);
-    queue.wake_on(&pools, |pool| [pool.cluster_key()]);
+    let waker = queue.clone();
+    caches.clusters.subscribe(move |change| {
+        let workers = change.new.and_then(|cluster| cluster.status.workers.replicas);
+        waker.wake_paced(change.key.clone(), pace(workers));
+    });
+    wake_on_members(&queue, &caches.clusters, &caches.machines);
+    wake_on_members(&queue, &caches.clusters, &caches.sets);
+    wake_on_members(&queue, &caches.clusters, &caches.deployments);
+    wake_on_members(&queue, &caches.clusters, &pools);
     let clusters = caches.clusters.clone();
     queue.wake_on(&classes, move |class| {
         clusters.select_keys(&BY_CLASS, &class.metadata.key().to_string())
@@ -54,6 +59,20 @@ pub fn start(service: &Service, caches: &Caches, concurrency: usize) {
     let reconciler =
         ClusterReconciler { service: service.clone(), caches: caches.clone(), pools, classes };
     service.control(&queue, &caches.clusters, reconciler);
+}
+
+/// A pass reads all the Cluster's Machines, so the more workers it has, the longer their changes
+/// are gathered.
+fn wake_on_members<T: InCluster>(queue: &Queue, clusters: &Cache<Cluster>, members: &Cache<T>) {
+    let (queue, clusters) = (queue.clone(), clusters.clone());
+    members.subscribe(move |change| {
+        for member in change.sides() {
+            let key = member.cluster_key();
+            let cluster = clusters.get(&key).ok().flatten();
+            let cluster = cluster.filter(|_| !is_control_plane(member.meta()));
+            queue.wake_paced(key, pace(cluster.and_then(|it| it.status.workers.replicas)));
+        }
+    });
 }
 
 fn class_key(cluster: &Cluster) -> Option<Key> {
@@ -70,6 +89,17 @@ struct ClusterReconciler {
 
 impl Reconciler for ClusterReconciler {
     type Object = Cluster;
+
+    /// Counters and messages, which most passes write, wait for the next paced one.
+    fn needs_pass(change: &Change<Cluster>) -> bool {
+        change.affects(|cluster| {
+            let ObjectMeta { uid, labels, annotations, finalizers, .. } = &cluster.metadata;
+            let conditions = cluster.status.conditions.iter();
+            let states: Vec<_> = conditions.map(|it| (&it.type_, it.status, &it.reason)).collect();
+            let markers = (uid, labels, annotations, finalizers, cluster.metadata.is_deleting());
+            (markers, &cluster.spec, &cluster.status.initialization, states)
+        })
+    }
 
     async fn reconcile(&self, cluster: Arc<Cluster>, writes: &Writes) -> anyhow::Result<Wake> {
         let mut snapshot = self.observe(cluster, writes).await;

@@ -107,7 +107,8 @@ pub fn drop_managed_fields<T: Object>(object: &mut T) {
 }
 
 impl<T: Object> Cache<T> {
-    /// Starts watching. `trim` drops what the service never reads from each object.
+    /// Starts watching. `trim` drops what the service never reads from each object. Of managed
+    /// fields, it is shown only the applies.
     pub fn start(client: &Client, collection: Collection, trim: fn(&mut T)) -> Self {
         let stop = CancellationToken::new();
         let shared = Arc::new(Shared {

@@ -10,6 +10,7 @@ use crate::{
     client::{Request, decode, escape},
     controller::backoff,
     error::chain,
+    managed_fields::without_updates,
 };
 use http_body_util::BodyExt;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -35,7 +36,8 @@ pub(crate) struct MetadataOnly {
 
 impl MetadataOnly {
     fn of(object: &RawValue) -> ObjectMeta {
-        serde_json::from_str::<Self>(object.get()).unwrap_or_default().metadata
+        let json = without_updates(object.get().as_bytes());
+        serde_json::from_slice::<Self>(&json).unwrap_or_default().metadata
     }
 }
 
@@ -180,7 +182,7 @@ fn apply<T: Object>(shared: &Shared<T>, event: &Event, version: &mut String) {
 }
 
 fn read<T: Object>(shared: &Shared<T>, raw: &RawValue) -> (Key, Entry<T>) {
-    let entry = match decode::<T>(raw.get().as_bytes(), String::new) {
+    let entry = match decode::<T>(&without_updates(raw.get().as_bytes()), String::new) {
         Ok(mut object) => {
             (shared.trim)(&mut object);
             Entry::Readable(Arc::new(object))

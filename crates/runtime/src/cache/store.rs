@@ -3,7 +3,7 @@
 use crate::Key;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
@@ -34,7 +34,8 @@ pub(super) enum Entry<T> {
 
 struct Table<T> {
     index: Index<T>,
-    keys: HashMap<String, BTreeSet<Key>>,
+    /// One set for all values: most have a single key, for which a set of its own is large.
+    entries: BTreeSet<(Box<str>, Key)>,
 }
 
 impl<T> Table<T> {
@@ -44,16 +45,14 @@ impl<T> Table<T> {
             return;
         }
         for value in old {
-            if let Some(keys) = self.keys.get_mut(&value) {
-                keys.remove(key);
-                if keys.is_empty() {
-                    self.keys.remove(&value);
-                }
-            }
+            self.entries.remove(&(value.into(), key.clone()));
         }
-        for value in new {
-            self.keys.entry(value).or_default().insert(key.clone());
-        }
+        self.entries.extend(new.into_iter().map(|value| (value.into(), key.clone())));
+    }
+
+    fn keys(&self, value: &str) -> impl Iterator<Item = &Key> {
+        let from = self.entries.range((value.into(), Key::cluster_scoped(""))..);
+        from.take_while(move |(found, _)| **found == *value).map(|(_, key)| key)
     }
 }
 
@@ -101,7 +100,8 @@ impl<T> Store<T> {
         if self.has_index(index) {
             return;
         }
-        let mut table = Table { index: Index::new(index.name, index.values), keys: HashMap::new() };
+        let mut table =
+            Table { index: Index::new(index.name, index.values), entries: BTreeSet::new() };
         for (key, object) in &self.objects {
             table.update(key, None, Some(object));
         }
@@ -110,7 +110,7 @@ impl<T> Store<T> {
 
     pub(super) fn keys(&self, index: &Index<T>, value: &str) -> impl Iterator<Item = &Key> {
         let table = self.tables.iter().find(|table| table.index.name == index.name);
-        table.and_then(|table| table.keys.get(value)).into_iter().flatten()
+        table.map(|table| table.keys(value)).into_iter().flatten()
     }
 }
 
@@ -140,7 +140,7 @@ mod tests {
         put(&mut store, "first", "c");
         store.set(&Key::cluster_scoped("second"), None);
         assert_eq!(names(&store, "c"), ["first"]);
-        assert_eq!(store.tables[0].keys.len(), 1, "unused values are dropped");
+        assert_eq!(store.tables[0].entries.len(), 1, "unused values are dropped");
     }
 
     #[test]

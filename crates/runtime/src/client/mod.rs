@@ -24,7 +24,8 @@ use throttle::Throttle;
 /// The server gives up on a write first, so one that we stopped waiting for cannot land later.
 const SERVER_DEADLINE: &str = "30s";
 const CLIENT_DEADLINE: Duration = Duration::from_secs(35);
-const PAGE_SIZE: u32 = 500;
+/// A page is held whole while it is read, and a Machine is about 10 KB.
+const PAGE_SIZE: u32 = 100;
 
 #[derive(Clone)]
 pub struct Client {
