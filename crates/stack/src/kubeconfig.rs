@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use kube::config::Kubeconfig;
+use drover_runtime::client::read_kubeconfig;
 use serde_json::{Value, json};
 
 use crate::dir::write_private;
@@ -36,7 +36,7 @@ impl Connection {
     pub fn read(path: &Path) -> Result<Self> {
         let read = || -> Result<Self> {
             // From an absolute path, so that the files it names get absolute paths too.
-            let file = Kubeconfig::read_from(std::path::absolute(path)?)?;
+            let file = read_kubeconfig(Some(&std::path::absolute(path)?))?;
             let current = file.current_context.context("it has no current-context")?;
             let context = file
                 .contexts

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use drover_runtime::client::read_kubeconfig;
 use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams};
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::KubeConfigOptions;
 use kube::core::GroupVersion;
 use kube::discovery::{Scope, pinned_kind};
 use kube::{Client, Config};
@@ -26,7 +27,7 @@ impl Objects {
     /// Writes are made as the field manager `manager`.
     pub async fn connect(kubeconfig: &Path, manager: &'static str) -> Result<Self> {
         let connect = async {
-            let file = Kubeconfig::read_from(kubeconfig)?;
+            let file = read_kubeconfig(Some(kubeconfig))?;
             let mut config =
                 Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?;
             config.proxy_url = None;

@@ -1,24 +1,25 @@
 //! Requests to an API server: rate-limited, with deadlines, never retried behind the caller's back.
 
 mod collection;
+mod config;
 mod throttle;
 
 pub use collection::Collection;
 pub(crate) use collection::escape;
+pub(crate) use config::infer_config;
+pub use config::{load_config, read_kubeconfig};
 
 use crate::{Error, Key, Result, error::chain, rehearsal, service::Fence};
-use anyhow::Context;
 use bytes::Bytes;
 use http::{Method, header};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIResourceList, ListMeta};
 use kube::{
     client::Body,
-    config::{KubeConfigOptions, Kubeconfig},
     core::{GroupVersion, Status},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 use throttle::Throttle;
 
 /// The server gives up on a write first, so one that we stopped waiting for cannot land later.
@@ -243,20 +244,6 @@ impl From<kube::Client> for Client {
     fn from(inner: kube::Client) -> Self {
         Self { inner, throttle: None, fence: Fence::default(), is_rehearsal: false }
     }
-}
-
-/// Reads the kubeconfig at `path`, or else the one that kubectl would read.
-pub async fn load_config(
-    path: Option<&Path>,
-    context: Option<String>,
-) -> anyhow::Result<kube::Config> {
-    crate::tls::install_provider();
-    let kubeconfig = path.map_or_else(Kubeconfig::read, Kubeconfig::read_from);
-    let kubeconfig = kubeconfig.context("cannot read the kubeconfig; pass --kubeconfig")?;
-    let options = KubeConfigOptions { context, ..KubeConfigOptions::default() };
-    kube::Config::from_custom_kubeconfig(kubeconfig, &options)
-        .await
-        .context("cannot use the kubeconfig")
 }
 
 async fn within_deadline<T>(

@@ -19,7 +19,6 @@ use crate::{
     Cache, Client, Collection, Object, Queue, Reconciler, cache::drop_managed_fields,
     controller::Controller, events::Events,
 };
-use anyhow::Context;
 use futures::{FutureExt, future::BoxFuture};
 use k8s_openapi::NamespaceResourceScope;
 use kube::Resource;
@@ -92,9 +91,7 @@ impl Service {
     async fn connect(name: &'static str, args: ServiceArgs) -> anyhow::Result<Self> {
         crate::tls::install_provider();
         let config = match (&args.kubeconfig, &args.context) {
-            (None, None) => {
-                kube::Config::infer().await.context("cannot find a cluster; pass --kubeconfig")?
-            }
+            (None, None) => crate::client::infer_config().await?,
             (path, context) => crate::client::load_config(path.as_deref(), context.clone()).await?,
         };
         let fence = Fence::default();

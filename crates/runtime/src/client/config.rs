@@ -1,0 +1,54 @@
+//! Finds the management cluster. Errors never quote a kubeconfig, which holds credentials.
+
+use anyhow::{Context, anyhow};
+use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use std::path::Path;
+
+/// Reads the kubeconfig at `path`, or else the one that kubectl would read.
+pub fn read_kubeconfig(path: Option<&Path>) -> anyhow::Result<Kubeconfig> {
+    path.map_or_else(Kubeconfig::read, Kubeconfig::read_from).map_err(without_quotation)
+}
+
+/// The configuration in [`read_kubeconfig`]'s file.
+pub async fn load_config(
+    path: Option<&Path>,
+    context: Option<String>,
+) -> anyhow::Result<kube::Config> {
+    crate::tls::install_provider();
+    let kubeconfig =
+        read_kubeconfig(path).context("cannot read the kubeconfig; pass --kubeconfig")?;
+    let options = KubeConfigOptions { context, ..KubeConfigOptions::default() };
+    kube::Config::from_custom_kubeconfig(kubeconfig, &options)
+        .await
+        .context("cannot use the kubeconfig")
+}
+
+/// kubectl's configuration, or else the Pod's.
+pub(crate) async fn infer_config() -> anyhow::Result<kube::Config> {
+    // kube would log the quotation, and put it in its error.
+    if let Err(error @ KubeconfigError::Parse(_)) = Kubeconfig::read() {
+        return Err(without_quotation(error).context("cannot read the kubeconfig"));
+    }
+    kube::Config::infer().await.context("cannot find a cluster; pass --kubeconfig")
+}
+
+fn without_quotation(error: KubeconfigError) -> anyhow::Error {
+    let KubeconfigError::Parse(error) = error else { return error.into() };
+    match error.location() {
+        Some(place) => anyhow!("it is malformed at line {}", place.line()),
+        None => anyhow!("it is malformed"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_malformed_kubeconfig_is_not_quoted() {
+        let error =
+            Kubeconfig::from_yaml("users:\n- user: {token: hush}\n  name: [a]\n").unwrap_err();
+        assert!(error.to_string().contains("hush"));
+        assert_eq!(format!("{:#}", without_quotation(error)), "it is malformed at line 3");
+    }
+}
