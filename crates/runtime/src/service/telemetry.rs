@@ -3,10 +3,27 @@
 use super::args::LogFormat;
 use anyhow::Context;
 use opentelemetry::{propagation::TextMapPropagator, trace::TracerProvider};
-use opentelemetry_sdk::{Resource, propagation::TraceContextPropagator, trace::SdkTracerProvider};
-use std::{collections::HashMap, env, io::IsTerminal, time::Duration};
+use opentelemetry_sdk::{
+    Resource,
+    error::OTelSdkResult,
+    propagation::TraceContextPropagator,
+    trace::{SdkTracerProvider, SpanData, SpanExporter},
+};
+use std::{
+    collections::HashMap,
+    env,
+    io::IsTerminal,
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
+use tracing::{Level, Metadata};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
-use tracing_subscriber::{EnvFilter, Layer, layer::SubscriberExt, util::SubscriberInitExt};
+use tracing_subscriber::{
+    EnvFilter, Layer,
+    filter::{FilterExt, filter_fn},
+    layer::SubscriberExt,
+    util::SubscriberInitExt,
+};
 
 /// kube logs each failed request as an error, and we report those ourselves, with context.
 const DEFAULT_FILTER: &str = "info,kube_client=off";
@@ -21,12 +38,21 @@ impl Telemetry {
             LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).boxed(),
             LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).boxed(),
         };
-        let provider = wants_traces().then(|| tracer_provider(service)).transpose()?;
-        let traces = provider
-            .as_ref()
-            .map(|it| tracing_opentelemetry::layer().with_tracer(it.tracer("drover")));
-        let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| DEFAULT_FILTER.into());
-        tracing_subscriber::registry().with(logs).with(traces).with(filter).try_init()?;
+        let level = EnvFilter::try_from_default_env().unwrap_or_else(|_| DEFAULT_FILTER.into());
+        // At any level, a line names the object whose pass wrote it.
+        let context = filter_fn(|item| item.is_span() && is_own(item));
+        let logs = logs.with_filter(level.or(context.with_max_level_hint(Level::INFO)));
+
+        let provider = wants_traces(|name| env::var(name).ok())
+            .then(|| tracer_provider(service))
+            .transpose()?;
+        // Not by the logs' level: the libraries' spans include those of the export itself.
+        let traces = provider.as_ref().map(|provider| {
+            tracing_opentelemetry::layer()
+                .with_tracer(provider.tracer("drover"))
+                .with_filter(filter_fn(is_own).with_max_level_hint(Level::INFO))
+        });
+        tracing_subscriber::registry().with(logs).with(traces).try_init()?;
         Ok(Self(provider))
     }
 
@@ -53,12 +79,16 @@ pub fn continue_trace(span: &tracing::Span, traceparent: &str) {
     drop(span.set_parent(TraceContextPropagator::new().extract(&headers)));
 }
 
-fn wants_traces() -> bool {
+fn is_own(item: &Metadata) -> bool {
+    item.target().starts_with("drover") && *item.level() <= Level::INFO
+}
+
+fn wants_traces(variable: impl Fn(&str) -> Option<String>) -> bool {
     let is =
-        |name: &str, value: &str| env::var(name).is_ok_and(|set| set.eq_ignore_ascii_case(value));
+        |name: &str, value: &str| variable(name).is_some_and(|set| set.eq_ignore_ascii_case(value));
     let has_endpoint = ["OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"]
         .iter()
-        .any(|name| env::var(name).is_ok_and(|endpoint| !endpoint.is_empty()));
+        .any(|name| variable(name).is_some_and(|endpoint| !endpoint.is_empty()));
     has_endpoint && !is("OTEL_SDK_DISABLED", "true") && !is("OTEL_TRACES_EXPORTER", "none")
 }
 
@@ -66,9 +96,57 @@ fn tracer_provider(service: &str) -> anyhow::Result<SdkTracerProvider> {
     let exporter = opentelemetry_otlp::SpanExporter::builder()
         .with_tonic()
         .build()
-        .context("cannot set up the trace exporter")?;
+        .context("cannot set up the trace exporter, which needs an http:// endpoint")?;
+    let exporter = Reporting { exporter, is_failing: AtomicBool::new(false) };
     let name = env::var("OTEL_SERVICE_NAME").unwrap_or_else(|_| service.to_owned());
     opentelemetry::global::set_text_map_propagator(TraceContextPropagator::new());
     let resource = Resource::builder().with_service_name(name).build();
     Ok(SdkTracerProvider::builder().with_resource(resource).with_batch_exporter(exporter).build())
+}
+
+/// Logs once that traces are being lost, which the SDK keeps to itself.
+#[derive(Debug)]
+struct Reporting {
+    exporter: opentelemetry_otlp::SpanExporter,
+    is_failing: AtomicBool,
+}
+
+impl SpanExporter for Reporting {
+    async fn export(&self, batch: Vec<SpanData>) -> OTelSdkResult {
+        let result = self.exporter.export(batch).await;
+        match (&result, self.is_failing.swap(result.is_err(), Ordering::Relaxed)) {
+            (Err(error), false) => {
+                tracing::warn!(error = error.to_string(), "cannot export traces over OTLP/gRPC")
+            }
+            (Ok(()), true) => tracing::info!("exporting traces again"),
+            _ => {}
+        }
+        result
+    }
+
+    fn shutdown_with_timeout(&self, timeout: Duration) -> OTelSdkResult {
+        self.exporter.shutdown_with_timeout(timeout)
+    }
+
+    fn set_resource(&mut self, resource: &Resource) {
+        self.exporter.set_resource(resource);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn traces_need_an_endpoint_and_can_be_turned_off() {
+        let with = |variables: &[(&str, &str)]| {
+            let variables: HashMap<_, _> = variables.iter().copied().collect();
+            wants_traces(|name| variables.get(name).map(ToString::to_string))
+        };
+        let endpoint = ("OTEL_EXPORTER_OTLP_ENDPOINT", "http://collector");
+        assert!(with(&[endpoint]) && with(&[("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", endpoint.1)]));
+        assert!(!with(&[]) && !with(&[(endpoint.0, ""), ("OTEL_SERVICE_NAME", "a")]));
+        assert!(!with(&[endpoint, ("OTEL_SDK_DISABLED", "TRUE")]));
+        assert!(!with(&[endpoint, ("OTEL_TRACES_EXPORTER", "none")]));
+    }
 }
