@@ -56,7 +56,8 @@ impl Election {
                 }
                 _ => {}
             }
-            sleep(self.retry_period / 2).await;
+            // Often, since this wait is most of the gap after a leader's clean shutdown.
+            sleep(self.retry_period / 4).await;
         }
     }
 
