@@ -45,6 +45,8 @@ pub struct Leader {
     pub max_streams: usize,
     pub calls: mpsc::Receiver<(Call, Span)>,
     pub serving: watch::Sender<bool>,
+    /// Why the ledger cannot be written, for `/readyz`.
+    pub failure: watch::Sender<Option<String>>,
     pub publisher: Publisher,
     pub metrics: Metrics,
 }
@@ -101,6 +103,7 @@ impl Leader {
                 Err(deposed) => return Err(deposed.into()),
             };
             self.serving.send_replace(false);
+            self.failure.send_replace(Some(error.to_string()));
             while self.calls.try_recv().is_ok() {}
             self.metrics.ledger_failures.inc();
             tracing::warn!(
@@ -129,6 +132,7 @@ impl Leader {
             rested_at: Instant::now(),
         };
         self.serving.send_replace(true);
+        self.failure.send_replace(None);
         loop {
             let mut calls = Vec::new();
             let changed = async {

@@ -68,7 +68,7 @@ pub fn run(args: Args) -> ExitCode {
 
 async fn set_up(service: Service, args: Args) -> anyhow::Result<()> {
     anyhow::ensure!(
-        args.service.namespace.is_none() && args.service.watch_filter.is_none(),
+        service.args().namespace.is_none() && service.args().watch_filter.is_none(),
         "the limiter must see every Machine, so it takes neither --namespace nor --watch-filter"
     );
     let listener = TlsListener::bind(args.grpc_addr, &args.tls_cert_dir).await?;
@@ -88,6 +88,9 @@ async fn set_up(service: Service, args: Args) -> anyhow::Result<()> {
         service.shutdown().clone().run_until_cancelled_owned(grpc::serve(listener, handlers));
     service.spawn(async { server.await.unwrap_or(Ok(())) });
 
+    let (failure, last_failure) = watch::channel(None);
+    service.add_readiness_check(move || last_failure.borrow().clone());
+
     let reservation_timeout = args.reservation_timeout.as_millis() as fleet::Millis;
     let leader = Leader {
         service: service.clone(),
@@ -97,6 +100,7 @@ async fn set_up(service: Service, args: Args) -> anyhow::Result<()> {
         max_streams: args.max_streams,
         calls,
         serving,
+        failure,
         metrics,
     };
     service.spawn_when_leading(leader.run());
