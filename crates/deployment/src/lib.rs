@@ -18,7 +18,7 @@ mod tests;
 pub use plan::{Action, NewMachine, Plan, Setback};
 pub use surroundings::Surroundings;
 
-use drover_runtime::{ServiceArgs, gate::GateArgs};
+use drover_runtime::{ServiceArgs, gate::GateArgs, service::Feature};
 use std::process::ExitCode;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -41,9 +41,20 @@ pub struct Args {
     #[arg(long, default_value_t = 50, value_name = "N")]
     clustertopology_concurrency: usize,
 
+    /// ClusterClasses to work on at once
+    #[arg(long, default_value_t = 50, value_name = "N")]
+    clusterclass_concurrency: usize,
+
     /// The checks that must pass before a Machine is created or remediated; empty for none
     #[arg(long, default_value = "All", value_name = "CHECK,...")]
     machineset_preflight_checks: preflight::Checks,
+}
+
+impl Args {
+    fn preflight_checks(&self) -> preflight::Checks {
+        let is_on = self.service.feature_gates.is_on(Feature::MachineSetPreflightChecks);
+        if is_on { self.machineset_preflight_checks } else { preflight::Checks::NONE }
+    }
 }
 
 pub fn run(args: Args) -> ExitCode {

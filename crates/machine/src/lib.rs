@@ -13,7 +13,7 @@ use drover_runtime::{
     ServiceArgs,
     gate::{Gate, GateArgs},
     provider::claim,
-    service,
+    service::{self, Feature},
 };
 use machine::SyncRules;
 use regex::Regex;
@@ -50,12 +50,19 @@ pub struct Args {
     additional_sync_machine_annotations: Vec<Regex>,
 }
 
+/// An empty flag is an empty list, as in Cluster API. As an expression it would match every key.
+fn without_empty(mut patterns: Vec<Regex>) -> Vec<Regex> {
+    patterns.retain(|pattern| !pattern.as_str().is_empty());
+    patterns
+}
+
 pub fn run(args: Args) -> ExitCode {
     service::main("drover-machine-controller", args.service, async |service| {
         let caches = Caches::start(&service);
         let rules = SyncRules {
-            labels: args.additional_sync_machine_labels,
-            annotations: args.additional_sync_machine_annotations,
+            labels: without_empty(args.additional_sync_machine_labels),
+            annotations: without_empty(args.additional_sync_machine_annotations),
+            ignores_taints: !service.has(Feature::MachineTaintPropagation),
         };
         cluster::start(&service, &caches, args.cluster_concurrency);
         let gate = Gate::start(&service, &args.gate);

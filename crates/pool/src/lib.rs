@@ -14,7 +14,7 @@ use caches::Caches;
 use drover_runtime::{
     Pace, ServiceArgs,
     gate::{Gate, GateArgs},
-    service,
+    service::{self, Feature},
 };
 use std::{process::ExitCode, time::Duration};
 
@@ -38,6 +38,10 @@ pub struct Args {
 
 pub fn run(args: Args) -> ExitCode {
     service::main("drover-pool-controller", args.service, async |service| {
+        if !service.has(Feature::MachinePool) {
+            tracing::info!("the feature gate MachinePool is off, so there is nothing to do");
+            return Ok(());
+        }
         let caches = Caches::start(&service);
         let pace = Pace { concurrency: args.machinepool_concurrency, min_interval: PASS_INTERVAL };
         pool::start(&service, &caches, Gate::start(&service, &args.gate), pace);

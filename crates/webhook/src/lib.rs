@@ -6,6 +6,7 @@
 mod checks;
 mod conversion;
 mod findings;
+mod gates;
 mod patch;
 mod review;
 mod rules;

@@ -150,7 +150,7 @@ pub fn validate<K: Rules>(object: &K, old: Option<&K>, findings: &mut Findings) 
     object.validate_change(old, findings);
 }
 
-fn respond(request: &Request, Findings { problems, warnings }: Findings) -> AdmissionResponse {
+pub fn respond(request: &Request, Findings { problems, warnings }: Findings) -> AdmissionResponse {
     let mut response = AdmissionResponse::from(request);
     response.warnings = Some(warnings).filter(|warnings| !warnings.is_empty());
     if problems.is_empty() {

@@ -4,15 +4,16 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::http::StatusCode;
 use axum::routing::post;
 use axum::{Json, Router};
-use drover_runtime::{Client, Service};
+use drover_runtime::{Client, Service, service::FeatureGates};
 use kube::core::DynamicObject;
-use kube::core::admission::AdmissionReview;
+use kube::core::admission::{AdmissionResponse, AdmissionReview};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
+use serde_json::Value;
 
 use crate::conversion::{self, Converter};
-use crate::review::Stage;
-use crate::rules;
+use crate::review::{self, Request, Stage};
+use crate::{gates, rules};
 
 /// Room for two objects of the largest size that the API server accepts.
 const MAX_ADMISSION_BYTES: usize = 8 << 20;
@@ -26,6 +27,7 @@ type Answer<T> = Result<T, (StatusCode, String)>;
 struct Webhook {
     client: Client,
     converter: Converter,
+    gates: FeatureGates,
     requests: Family<[(&'static str, &'static str); 2], Counter>,
 }
 
@@ -34,6 +36,7 @@ pub fn router(service: &Service) -> Router {
     let webhook = Webhook {
         client: service.client().unrestricted(),
         converter: Converter::start(service),
+        gates: service.args().feature_gates.clone(),
         requests: Family::default(),
     };
     service.metrics().register(
@@ -50,6 +53,22 @@ pub fn router(service: &Service) -> Router {
 }
 
 impl Webhook {
+    async fn review(&self, stage: Stage, request: &Request) -> AdmissionResponse {
+        if let (Stage::Validate, Some(object)) = (stage, &request.object) {
+            let old = request.old_object.as_ref().map(|old| &old.data);
+            let findings = gates::check(
+                &self.gates,
+                &request.kind.kind,
+                &object.data,
+                old.unwrap_or(&Value::Null),
+            );
+            if !findings.problems.is_empty() {
+                return review::respond(request, findings);
+            }
+        }
+        rules::review(stage, request, &self.client).await
+    }
+
     fn count(&self, webhook: &'static str, succeeded: bool) {
         let result = if succeeded { "accepted" } else { "refused" };
         self.requests.get_or_create(&[("webhook", webhook), ("result", result)]).inc();
@@ -62,7 +81,7 @@ async fn admit(
     Json(review): Review,
 ) -> Answer<Review> {
     let request = review.try_into().map_err(|_| bad_request("the review holds no request"))?;
-    let response = rules::review(stage, &request, &webhook.client).await;
+    let response = webhook.review(stage, &request).await;
     if !response.allowed {
         tracing::debug!(namespace = request.namespace, reason = ?response.result.message, "refused");
     }

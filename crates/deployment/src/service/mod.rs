@@ -12,6 +12,7 @@ use crate::{Args, preflight::Checks};
 use drover_api::{Cluster, Machine, MachineDeployment, MachineSet};
 use drover_runtime::{
     Cache, Pace, Queue, Service, events::Events, gate::Gate, group::pace, provider::Providers,
+    service::Feature,
 };
 use pass::Passes;
 use reconcilers::{Deployments, Sets};
@@ -41,7 +42,7 @@ pub(crate) fn start(service: &Service, args: &Args) {
         providers: Providers::start(service, trim::provider_object),
         gate: Gate::start(service, &args.gate),
         events: service.events().clone(),
-        preflight_checks: args.machineset_preflight_checks,
+        preflight_checks: args.preflight_checks(),
     });
     let queue =
         |name, concurrency| Queue::new(name, Pace { concurrency, min_interval: MIN_INTERVAL });
@@ -53,6 +54,9 @@ pub(crate) fn start(service: &Service, args: &Args) {
     let deployments = Deployments(Passes::new(&context, &context.deployments));
     service.control(&queues.deployments, &context.deployments, deployments);
     service.control(&queues.sets, &context.sets, Sets(Passes::new(&context, &context.sets)));
+    if !service.has(Feature::ClusterTopology) {
+        return;
+    }
     let shared = drover_topology::Shared {
         clusters: context.clusters.clone(),
         deployments: context.deployments.clone(),
@@ -61,5 +65,6 @@ pub(crate) fn start(service: &Service, args: &Args) {
         providers: context.providers.clone(),
         gate: context.gate.clone(),
     };
-    drover_topology::start(service, shared, args.clustertopology_concurrency);
+    let concurrency = args.clustertopology_concurrency;
+    drover_topology::start(service, shared, concurrency, args.clusterclass_concurrency);
 }

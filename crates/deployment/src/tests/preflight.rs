@@ -111,3 +111,15 @@ fn the_flag_refuses_an_unknown_check() {
             .starts_with(r#""Typo" is none of All, "#)
     );
 }
+
+#[test]
+fn the_feature_gate_turns_every_check_off() {
+    use clap::{Args, FromArgMatches};
+    let checks = |flag| {
+        let command = crate::Args::augment_args(clap::Command::new("deployment"));
+        let matches = command.get_matches_from(["deployment", flag]);
+        crate::Args::from_arg_matches(&matches).unwrap().preflight_checks()
+    };
+    assert_eq!(checks("--feature-gates=MachinePool=false"), Checks::ALL);
+    assert_eq!(checks("--feature-gates=MachineSetPreflightChecks=false"), Checks::NONE);
+}

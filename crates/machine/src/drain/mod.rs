@@ -32,6 +32,8 @@ pub struct Drain<'a> {
     pub machine: &'a Machine,
     pub cluster: &'a Cluster,
     pub rules: &'a Cache<MachineDrainRule>,
+    /// Whether VolumeAttachments count besides the Node's status.
+    pub reads_attachments: bool,
 }
 
 impl Drain<'_> {
@@ -83,8 +85,11 @@ impl Drain<'_> {
 
     pub async fn attached_volumes(&self) -> anyhow::Result<Remaining> {
         let client = &self.connection.client;
-        let attachments: Vec<Attachment> =
-            client.list(&Collection::of::<storage::v1::VolumeAttachment>()).await?;
+        let attachments: Vec<Attachment> = if self.reads_attachments {
+            client.list(&Collection::of::<storage::v1::VolumeAttachment>()).await?
+        } else {
+            Vec::new()
+        };
         let attached = Attached::to(self.node, &attachments);
         let mut remaining = Remaining::default();
         if !attached.is_empty() {

@@ -30,6 +30,7 @@ use drover_runtime::{
     gate::{self, Gate},
     is_control_plane,
     provider::Referenced,
+    service::Feature,
     workload::Workload,
 };
 use jiff::Timestamp;
@@ -54,6 +55,8 @@ pub fn start(service: &Service, caches: &Caches, gate: Gate, rules: SyncRules, c
         drain_rules: service.watch(),
         gate,
         rules,
+        reads_attachments: service
+            .has(Feature::MachineWaitForVolumeDetachConsiderVolumeAttachments),
         events,
     };
     service.control(&queue, &caches.machines, reconciler);
@@ -64,6 +67,7 @@ struct MachineReconciler {
     drain_rules: Cache<MachineDrainRule>,
     gate: Gate,
     rules: SyncRules,
+    reads_attachments: bool,
     events: Events,
 }
 
@@ -200,6 +204,7 @@ impl MachineReconciler {
             machine: &snapshot.machine,
             cluster,
             rules: &self.drain_rules,
+            reads_attachments: self.reads_attachments,
         };
         let failed = |error: anyhow::Error| Remaining::from(format!("{error:#}"));
         writes.release_worker();

@@ -12,11 +12,13 @@ use std::collections::BTreeMap;
 
 type Map = BTreeMap<String, String>;
 
-/// Keys to copy besides those in Cluster API's own domains.
 #[derive(Default)]
 pub struct SyncRules {
+    /// Keys to copy besides those in Cluster API's own domains.
     pub labels: Vec<Regex>,
     pub annotations: Vec<Regex>,
+    /// The Machine's taints are neither added to the Node nor taken off it.
+    pub ignores_taints: bool,
 }
 
 /// One patch for all of it, so that the Node opens for Pods only once it has its labels.
@@ -45,12 +47,13 @@ pub fn patch(snapshot: &Snapshot, node: &Node, rules: &SyncRules) -> Option<Valu
     let annotation_keys =
         replace(&mut new_annotations, recorded(node, annotations::ANNOTATIONS_FROM_MACHINE), own);
 
-    let (new_taints, taint_keys) = sync_taints(machine, node, up_to_date::is_outdated(snapshot));
+    let (new_taints, taint_keys) =
+        sync_taints(machine, node, up_to_date::is_outdated(snapshot), !rules.ignores_taints);
     let owner = machine.metadata.controller();
     let fixed = [
         (annotations::LABELS_FROM_MACHINE, Some(label_keys.as_str())),
         (annotations::ANNOTATIONS_FROM_MACHINE, Some(annotation_keys.as_str())),
-        (annotations::TAINTS_FROM_MACHINE, Some(taint_keys.as_str())),
+        (annotations::TAINTS_FROM_MACHINE, taint_keys.as_deref()),
         (annotations::CLUSTER_NAME, Some(machine.spec.cluster_name.as_str())),
         (annotations::CLUSTER_NAMESPACE, Some(machine.metadata.namespace())),
         (annotations::MACHINE, Some(machine.metadata.name())),
@@ -115,11 +118,16 @@ fn replace<'a>(all: &mut Map, last_written: impl Iterator<Item = &'a str>, own: 
 }
 
 /// The Node's new taints, and the identities to record.
-fn sync_taints(machine: &Machine, node: &Node, is_outdated: bool) -> (Vec<Taint>, String) {
+fn sync_taints(
+    machine: &Machine,
+    node: &Node,
+    is_outdated: bool,
+    propagates: bool,
+) -> (Vec<Taint>, Option<String>) {
     let identity = |taint: &Taint| format!("{}:{}", taint.key, taint.effect);
     let is_first_sync = node.metadata.annotation(annotations::TAINTS_FROM_MACHINE).is_none();
     let (mut wanted, mut enforced) = (Vec::new(), Vec::new());
-    for declared in &machine.spec.taints {
+    for declared in machine.spec.taints.iter().filter(|_| propagates) {
         let (key, value) = (declared.key.clone(), declared.value.clone());
         let taint = Taint { key, value, effect: declared.effect.to_string(), ..Taint::default() };
         let is_enforced = declared.propagation == TaintPropagation::Always;
@@ -143,8 +151,9 @@ fn sync_taints(machine: &Machine, node: &Node, is_outdated: bool) -> (Vec<Taint>
     let is_dropped = |taint: &Taint| {
         taint.key == taints::UNINITIALIZED
             || (taint.key == taints::OUTDATED_REVISION && !is_outdated)
-            || (recorded(node, annotations::TAINTS_FROM_MACHINE)
-                .any(|ours| ours == identity(taint))
+            || (propagates
+                && recorded(node, annotations::TAINTS_FROM_MACHINE)
+                    .any(|ours| ours == identity(taint))
                 && !is_declared(taint))
     };
     let mut all: Vec<Taint> =
@@ -156,5 +165,5 @@ fn sync_taints(machine: &Machine, node: &Node, is_outdated: bool) -> (Vec<Taint>
         }
     }
     enforced.sort();
-    (all, enforced.join(","))
+    (all, propagates.then(|| enforced.join(",")))
 }

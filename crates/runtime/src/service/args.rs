@@ -1,5 +1,6 @@
 //! The flags that every service takes.
 
+use super::FeatureGates;
 use clap::{ArgAction, ValueEnum};
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
@@ -54,6 +55,9 @@ pub struct ServiceArgs {
     #[arg(long, default_value_t = 200, value_parser = clap::value_parser!(u32).range(1..), value_name = "N")]
     pub kube_api_burst: u32,
 
+    #[command(flatten)]
+    pub feature_gates: FeatureGates,
+
     /// Serve /healthz and /readyz on this address
     #[arg(long, value_parser = parse_address, value_name = "ADDRESS")]
     pub health_addr: Option<SocketAddr>,
@@ -78,14 +82,18 @@ pub enum LogFormat {
 }
 
 impl ServiceArgs {
-    pub(super) fn check(&self) -> anyhow::Result<()> {
+    /// As in Cluster API, an empty namespace or filter is none: templates pass them that way.
+    pub(super) fn checked(mut self) -> anyhow::Result<Self> {
+        for flag in [&mut self.namespace, &mut self.watch_filter] {
+            flag.take_if(|value| value.is_empty());
+        }
         anyhow::ensure!(
             self.leader_elect_retry_period < self.leader_elect_renew_deadline
                 && self.leader_elect_renew_deadline < self.leader_elect_lease_duration,
             "--leader-elect-retry-period must be shorter than --leader-elect-renew-deadline, \
              and that shorter than --leader-elect-lease-duration"
         );
-        Ok(())
+        Ok(self)
     }
 }
 
@@ -104,6 +112,24 @@ pub fn parse_address(text: &str) -> Result<SocketAddr, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn checked(flags: &str) -> anyhow::Result<ServiceArgs> {
+        let command = <ServiceArgs as clap::Args>::augment_args(clap::Command::new("service"));
+        let matches = command.no_binary_name(true).try_get_matches_from(flags.split(' '))?;
+        <ServiceArgs as clap::FromArgMatches>::from_arg_matches(&matches)?.checked()
+    }
+
+    #[test]
+    fn an_empty_namespace_or_filter_is_none() {
+        let args = checked("--namespace= --watch-filter= --feature-gates=").unwrap();
+        assert_eq!((args.namespace, args.watch_filter), (None, None));
+    }
+
+    #[test]
+    fn a_leader_must_give_up_before_its_lease_runs_out() {
+        let error = checked("--leader-elect-lease-duration=10s").unwrap_err();
+        assert!(error.to_string().contains("--leader-elect-renew-deadline"));
+    }
 
     #[test]
     fn takes_go_spellings() {

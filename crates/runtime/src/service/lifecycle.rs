@@ -54,8 +54,7 @@ async fn run(
     args: ServiceArgs,
     setup: impl AsyncFnOnce(Service) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    args.check()?;
-    let service = Service::connect(name, args).await?;
+    let service = Service::connect(name, args.checked()?).await?;
     cancel_on_signal(&service)?;
     endpoints::serve(&service).await?;
     let Some(result) = service.shutdown().run_until_cancelled(setup(service.clone())).await else {

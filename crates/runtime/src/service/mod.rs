@@ -3,6 +3,7 @@
 mod args;
 mod endpoints;
 mod exclusion;
+mod features;
 mod fence;
 mod leader;
 mod lifecycle;
@@ -10,6 +11,7 @@ mod metrics;
 mod telemetry;
 
 pub use args::{LogFormat, ServiceArgs, parse_address, parse_duration};
+pub use features::{Feature, FeatureGates};
 pub(crate) use fence::Fence;
 pub use lifecycle::main;
 pub use metrics::Metrics;
@@ -132,6 +134,10 @@ impl Service {
 
     pub fn args(&self) -> &ServiceArgs {
         &self.0.args
+    }
+
+    pub fn has(&self, feature: Feature) -> bool {
+        self.args().feature_gates.is_on(feature)
     }
 
     /// The management cluster's client. With leader election, its writes fail without the lease.

@@ -74,12 +74,13 @@ fn cluster_of(metadata: &ObjectMeta) -> Option<Key> {
     Some(Key::new(metadata.namespace(), metadata.label(labels::CLUSTER_NAME)?))
 }
 
-/// Adds the topology's reconcilers to a service. `concurrency` is for Clusters.
-pub fn start(service: &Service, shared: Shared, concurrency: usize) {
+/// Adds the topology's reconcilers to a service. `concurrency` is for all but ClusterClasses.
+pub fn start(service: &Service, shared: Shared, concurrency: usize, class_concurrency: usize) {
     let pace = Pace { concurrency, min_interval: Duration::from_millis(200) };
-    let [clusters, classes, deployments, sets] =
-        ["topology/cluster", "clusterclass", "topology/machinedeployment", "topology/machineset"]
+    let [clusters, deployments, sets] =
+        ["topology/cluster", "topology/machinedeployment", "topology/machineset"]
             .map(|name| Queue::new(name, pace));
+    let classes = Queue::new("clusterclass", Pace { concurrency: class_concurrency, ..pace });
     let generated = GENERATED_KINDS.map(|kind| {
         let owned = collection(&format!("{GROUP}/{VERSION}"), kind).labels(labels::TOPOLOGY_OWNED);
         service.watch_collection(

@@ -80,6 +80,20 @@ fn taints_are_enforced_or_set_once_as_they_say() {
 }
 
 #[test]
+fn without_the_feature_gate_taints_are_neither_added_nor_taken_off() {
+    let mut world = World::running();
+    world.machine["spec"]["taints"] = json!([taint("earlier", "Always")]);
+    world.pass(1);
+    world.rules.ignores_taints = true;
+    world.machine["spec"]["taints"] = json!([taint("later", "Always")]);
+    world.pass(2);
+    assert_eq!(taints(&world), ["earlier"]);
+    world.rules.ignores_taints = false;
+    world.pass(3);
+    assert_eq!(taints(&world), ["later"]);
+}
+
+#[test]
 fn the_outdated_taint_follows_the_revisions() {
     let revision = |number: &str| json!({"metadata": {"annotations": {"machinedeployment.clusters.x-k8s.io/revision": number}}});
     let mut world = World::running();
