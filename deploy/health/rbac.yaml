@@ -37,7 +37,7 @@ rules:
     verbs: [list, watch]
   - apiGroups: [drover.dev]
     resources: [grants]
-    verbs: [acquire, bind]
+    verbs: [acquire]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -50,8 +50,8 @@ subjects:
     name: drover-limiter
     namespace: drover-system
 ---
-# The limiter only reads providers' objects, to see which have an owner. Aggregation is the one way
-# in which a provider of any API group grants that, and it cannot be narrowed to reading.
+# The limiter only reads providers' objects, to see which have an owner. In Cluster API's usual
+# groups this role allows no more. In another group it allows whatever that provider's role does.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
@@ -73,7 +73,7 @@ metadata:
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, list, watch, create, update]
+    verbs: [get, create, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
