@@ -8,7 +8,7 @@ use drover_stack::{NAMESPACE, SERVICES, manifests};
 use serde_json::{Value, json};
 
 use crate::harness::kustomize::{checkout, install_operator_kinds, render};
-use crate::harness::{Process, Stack, eventually, fill_variables, name};
+use crate::harness::{Namespace, Process, Stack, eventually, fill_variables, name};
 
 fn overlays() -> Vec<String> {
     let folders = fs::read_dir(checkout("deploy/overlays")).unwrap();
@@ -256,6 +256,21 @@ async fn assert_monitored_metrics_exist(stack: &Stack) {
     assert_eq!(missing, BTreeSet::new(), "no service has these metrics");
 }
 
+async fn assert_the_openshift_overlay_runs(stack: &Stack, namespace: &Namespace) {
+    for kind in ["Machine", "MachineSet", "MachineHealthCheck"] {
+        crate::health::define(namespace, "machine.openshift.io/v1beta1", kind).await;
+    }
+    let objects = apply(stack, "overlays/openshift-health-checks").await;
+    let deployment = of_kind(&objects, "Deployment").next().unwrap();
+    let mut process = start(stack, deployment).await;
+    wait_until_ready(stack, deployment, &mut process).await;
+    let leases = ["get", "leases", "--namespace=openshift-machine-api", "--output=name"];
+    eventually("it to take the lease of OpenShift's checker", async || {
+        stack.kubectl(&leases).await.success().contains("healthcheck-leader")
+    })
+    .await;
+}
+
 #[tokio::test]
 async fn the_overlays_apply_their_programs_provision_machines_and_deleting_them_deletes_none() {
     let every_service: Vec<_> = SERVICES.iter().map(|service| service.name).collect();
@@ -299,6 +314,10 @@ async fn the_overlays_apply_their_programs_provision_machines_and_deleting_them_
         .await;
     let machines = namespace.list("Machine").await;
     assert_monitored_metrics_exist(&stack).await;
+
+    // Its Deployment has the name, and so the ports, of the usual health controller's.
+    programs.retain(|(deployment, _)| name(deployment) != "drover-health");
+    assert_the_openshift_overlay_runs(&stack, &namespace).await;
 
     for overlay in overlays() {
         apply(&stack, &overlay).await;

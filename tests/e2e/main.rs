@@ -13,6 +13,7 @@ mod health;
 mod inspect;
 pub mod limiter;
 mod machine;
+mod operating;
 mod pools;
 mod preflight;
 mod propagation;

@@ -4,11 +4,13 @@
 //! the whole cluster, starts a [`Stack::private`].
 
 pub mod kustomize;
+mod loopback;
 mod namespace;
 mod process;
 mod stack;
 mod wait;
 
+pub use loopback::{free_address, http_get};
 pub use namespace::Namespace;
 pub use process::Process;
 use serde_json::Value;

@@ -3,9 +3,9 @@
 use std::fs::File;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 /// Runs "$@", and kills it when standard input closes, which it does however the test process ends.
 const TETHER: &str = r#"exec 3<&0; (read -r _ <&3; kill -s KILL 0) & exec "$@" </dev/null 3<&-"#;
@@ -30,6 +30,16 @@ impl Process {
 
     pub fn pid(&self) -> Pid {
         Pid::from_child(&self.0)
+    }
+
+    /// Sends SIGTERM, and does not wait.
+    pub fn terminate(&self) {
+        kill_process(Pid::from_child(&self.0), Signal::TERM).unwrap();
+    }
+
+    pub async fn ended(&mut self) -> ExitStatus {
+        super::eventually("the process to end", async || !self.is_running()).await;
+        self.0.wait().unwrap()
     }
 
     pub fn is_running(&mut self) -> bool {

@@ -9,11 +9,10 @@ use std::time::Duration;
 use drover_stack::{Dir, Objects, SERVICES};
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use serde_json::{Value, json};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
 
 use super::wait::poll;
-use super::{Namespace, eventually};
+use super::{Namespace, eventually, http_get};
 
 /// Includes a first download of the Kubernetes programs.
 const START_PATIENCE: Duration = Duration::from_secs(600);
@@ -32,6 +31,7 @@ rules:
 pub struct Stack {
     pub dir: Dir,
     flags: Vec<String>,
+    environment: Vec<(String, String)>,
     supervisor: Child,
     _turn: Option<SemaphorePermit<'static>>,
 }
@@ -40,21 +40,27 @@ impl Stack {
     /// The stack that all tests share. Leave its processes alone.
     pub async fn shared() -> &'static Self {
         static SHARED: OnceCell<Result<Stack, String>> = OnceCell::const_new();
-        let started = SHARED.get_or_init(|| Self::start("shared", &[])).await;
+        let started = SHARED.get_or_init(|| Self::start("shared", &[], &[])).await;
         started.as_ref().unwrap_or_else(|error| panic!("{error}"))
     }
 
     /// A stack for one test, started with these flags of `drover up`. A test may hold one at a time.
     pub async fn private(flags: &[&str]) -> Self {
+        Self::with_environment(flags, &[]).await
+    }
+
+    /// Like [`Stack::private`], with these variables set for every process.
+    pub async fn with_environment(flags: &[&str], environment: &[(&str, &str)]) -> Self {
         let turn = Self::turn().await;
-        let mut stack = Self::beside(flags).await;
+        let started = Self::start("private", flags, environment).await;
+        let mut stack = started.unwrap_or_else(|error| panic!("{error}"));
         stack._turn = Some(turn);
         stack
     }
 
     /// One more stack for a test that already holds a private one or a turn.
     pub async fn beside(flags: &[&str]) -> Self {
-        Self::start("private", flags).await.unwrap_or_else(|error| panic!("{error}"))
+        Self::start("private", flags, &[]).await.unwrap_or_else(|error| panic!("{error}"))
     }
 
     /// The right to run API servers besides the shared one, which two tests have at a time.
@@ -63,7 +69,11 @@ impl Stack {
         TURNS.acquire().await.unwrap()
     }
 
-    async fn start(label: &str, flags: &[&str]) -> Result<Self, String> {
+    async fn start(
+        label: &str,
+        flags: &[&str],
+        environment: &[(&str, &str)],
+    ) -> Result<Self, String> {
         let dir = Dir::new(&scratch_dir(label)).unwrap();
         let mut flags: Vec<String> = flags.iter().map(|flag| flag.to_string()).collect();
         if !flags.iter().any(|flag| flag.starts_with("--use-cluster")) {
@@ -82,7 +92,15 @@ impl Stack {
                 ],
             );
         }
-        let mut stack = Self { supervisor: spawn(&dir, &flags), dir, flags, _turn: None };
+        let environment: Vec<_> =
+            environment.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+        let mut stack = Self {
+            supervisor: spawn(&dir, &flags, &environment),
+            dir,
+            flags,
+            environment,
+            _turn: None,
+        };
         stack.wait_until_ready().await?;
         Ok(stack)
     }
@@ -103,7 +121,7 @@ impl Stack {
     /// Stops everything, the API server included, and starts it again from the same directory.
     pub async fn restart(&mut self) {
         self.stop();
-        self.supervisor = spawn(&self.dir, &self.flags);
+        self.supervisor = spawn(&self.dir, &self.flags, &self.environment);
         self.wait_until_ready().await.unwrap_or_else(|error| panic!("{error}"));
     }
 
@@ -143,12 +161,7 @@ impl Stack {
 
     /// The status and body of a plain HTTP GET on a named port; `None` while nothing listens.
     pub async fn http_get(&self, port: &str, path: &str) -> Option<(u16, String)> {
-        let mut stream = tokio::net::TcpStream::connect(self.address(port)).await.ok()?;
-        stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).await.ok()?;
-        let mut reply = String::new();
-        stream.read_to_string(&mut reply).await.ok()?;
-        let (head, body) = reply.split_once("\r\n\r\n")?;
-        Some((head.split(' ').nth(1)?.parse().ok()?, body.to_owned()))
+        http_get(self.address(port), path).await
     }
 
     pub fn log(&self, process: &str) -> String {
@@ -206,10 +219,11 @@ impl Drop for Stack {
     }
 }
 
-fn spawn(dir: &Dir, flags: &[String]) -> Child {
+fn spawn(dir: &Dir, flags: &[String], environment: &[(String, String)]) -> Child {
     let log = File::create(dir.log("supervisor")).unwrap();
     let mut command = drover();
     command.args(["up", "--internal-until-stdin-closes", "--dir"]).arg(dir.path()).args(flags);
+    command.envs(environment.iter().cloned());
     // Out of reach of a signal to the test's whole group, so that it lives to stop its children.
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
     command.stdin(Stdio::piped()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap()

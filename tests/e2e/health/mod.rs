@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::harness::{self, Namespace, condition};
 
 /// A check named `check` of all Machines in the Cluster `sim`, with these further members of its spec.
-async fn apply_check(ns: &Namespace, mut spec: Value) {
+pub async fn apply_check(ns: &Namespace, mut spec: Value) {
     spec["clusterName"] = json!("sim");
     spec["selector"] = json!({"matchLabels": {"cluster.x-k8s.io/cluster-name": "sim"}});
     let metadata = json!({"name": "check"});
@@ -28,7 +28,7 @@ fn unready_for(seconds: u32) -> Value {
     json!({"unhealthyNodeConditions": [rule("False"), rule("Unknown")]})
 }
 
-async fn wait_counts(ns: &Namespace, healthy: usize, expected: usize) -> Value {
+pub async fn wait_counts(ns: &Namespace, healthy: usize, expected: usize) -> Value {
     let has_counts = |check: &Value| {
         check["status"]["currentHealthy"] == healthy
             && check["status"]["expectedMachines"] == expected
@@ -65,7 +65,7 @@ async fn apply_limit(ns: &Namespace, mut spec: Value) {
 }
 
 /// Installs a kind that takes any content.
-async fn define(ns: &Namespace, api_version: &str, kind: &str) {
+pub async fn define(ns: &Namespace, api_version: &str, kind: &str) {
     let (group, version) = api_version.split_once('/').unwrap();
     let plural = format!("{}s", kind.to_lowercase());
     let name = format!("{plural}.{group}");

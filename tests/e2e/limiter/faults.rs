@@ -1,6 +1,6 @@
 //! The promise under faults: the provider never sees more than the limit, and no slot leaks.
 
-use std::net::{SocketAddr, TcpListener};
+use std::net::SocketAddr;
 use std::path::Path;
 use std::process::Child;
 
@@ -13,7 +13,7 @@ use tonic::Code;
 use super::fixtures::{acquire, provider_token, sessions};
 use super::{Limit, has_node, has_started, wait_held, wait_joined};
 use crate::fleet::{Fleet, control_plane_with_machines, machine_template_yaml};
-use crate::harness::{Namespace, Stack, drover, eventually, name, scratch_dir};
+use crate::harness::{Namespace, Stack, drover, eventually, free_address, name, scratch_dir};
 
 const LIMIT: usize = 4;
 const ELECTION: [&str; 5] = [
@@ -46,16 +46,6 @@ impl Drop for Replica {
     fn drop(&mut self) {
         drop((self.0.kill(), self.0.wait()));
     }
-}
-
-/// Below the ports of stacks and of outgoing connections, so that it stays free while unused.
-fn free_address() -> SocketAddr {
-    let mut ports = (0..100).map(|_| fastrand::u16(20_000..24_000));
-    ports
-        .find_map(|port| TcpListener::bind(("127.0.0.1", port)).ok())
-        .unwrap()
-        .local_addr()
-        .unwrap()
 }
 
 async fn wait_ledger(ns: &Namespace, what: &str, check: impl Fn(&Value) -> bool) -> Value {

@@ -1,0 +1,10 @@
+//! What an operator relies on: flags, handovers, probes, certificates, rights, logs and traces.
+
+mod collector;
+mod flags;
+mod handover;
+mod instance;
+mod outages;
+mod rights;
+mod secrets;
+mod traces;
