@@ -144,6 +144,12 @@ impl Leader {
                 () = changed => true,
                 1.. = self.calls.recv_many(&mut calls, BACKLOG) => false,
             };
+            // A list shows the epoch.
+            if calls.iter().any(|(call, _)| matches!(call, Call::List { .. }))
+                && let Err(error) = store.confirm().await
+            {
+                return error;
+            }
             let commit = commit_span(&calls);
             let replies: Vec<_> = calls
                 .into_iter()

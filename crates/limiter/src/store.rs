@@ -1,8 +1,8 @@
 //! Keeps the ledger on the API server.
 //!
-//! Every write is conditional on the version that this process last wrote. A new leader writes
-//! first, so its predecessor's next write fails, however long that one was frozen and whatever
-//! its clock says. The Lease only chooses who tries.
+//! Every write is conditional on the version that this process last saw. A new leader writes
+//! before it confirms or makes any grant, so its predecessor's next write fails, however long that
+//! one was frozen and whatever its clock says. The Lease only chooses who tries.
 
 use drover_api::{ProvisioningLedger, ProvisioningLedgerSpec, ProvisioningLimit};
 use drover_runtime::client::{Request, decode};
@@ -17,8 +17,9 @@ const NAME: &str = "default";
 pub struct Store {
     client: Client,
     identity: String,
-    /// As last written by this process.
+    /// As last taken or written by this process.
     stored: Option<ProvisioningLedger>,
+    has_written: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -36,7 +37,7 @@ struct Receipt {
 
 impl Store {
     pub fn new(client: Client, identity: &str) -> Self {
-        Self { client, identity: identity.into(), stored: None }
+        Self { client, identity: identity.into(), stored: None, has_written: false }
     }
 
     /// Raises the epoch and returns the ledger. This is also how to go on after a failed write:
@@ -50,7 +51,7 @@ impl Store {
             Some(ledger) => ledger,
             None => self.replacement().await?,
         };
-        if self.stored.is_some() && ledger.spec.leader != self.identity {
+        if self.has_written && ledger.spec.leader != self.identity {
             return Err(TakeError::Deposed {
                 leader: ledger.spec.leader,
                 epoch: ledger.spec.epoch,
@@ -59,7 +60,13 @@ impl Store {
         ledger.spec.epoch += 1;
         ledger.spec.leader = self.identity.clone();
         let spec = ledger.spec.clone();
-        self.write(ledger).await?;
+        // With no grant to confirm, the first commit is early enough, and a restart writes nothing.
+        let exists = ledger.metadata.resource_version.is_some();
+        if exists && self.stored.is_none() && spec.grants.is_empty() {
+            self.stored = Some(ledger);
+        } else {
+            self.write(ledger).await?;
+        }
         Ok(spec)
     }
 
@@ -76,6 +83,14 @@ impl Store {
             spec.rebuilt_at = Some(conditions::stamp(Timestamp::now()));
         }
         Ok(ProvisioningLedger::new(NAME, spec))
+    }
+
+    /// Stores the epoch, if that was put off.
+    pub async fn confirm(&mut self) -> drover_runtime::Result<()> {
+        match self.stored.clone().filter(|_| !self.has_written) {
+            Some(ledger) => self.write(ledger).await,
+            None => Ok(()),
+        }
     }
 
     pub fn holds(&self, spec: &ProvisioningLedgerSpec) -> bool {
@@ -103,7 +118,7 @@ impl Store {
             .send(Request::write("write the ledger".into(), method, path, &ledger))
             .await?;
         ledger.metadata = decode::<Receipt>(&reply, || "the ledger".into())?.metadata;
-        self.stored = Some(ledger);
+        (self.stored, self.has_written) = (Some(ledger), true);
         Ok(())
     }
 }
