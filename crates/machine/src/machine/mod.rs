@@ -5,6 +5,7 @@ mod metrics;
 mod node_conditions;
 mod node_sync;
 pub mod plan;
+mod reports;
 pub mod snapshot;
 mod status;
 #[cfg(test)]
@@ -35,6 +36,7 @@ use drover_runtime::{
 };
 use jiff::Timestamp;
 use plan::{Plan, Settlement};
+use reports::Reports;
 use snapshot::{Admission, Findings, NodeView, Snapshot};
 use std::{sync::Arc, time::Duration};
 
@@ -58,6 +60,7 @@ pub fn start(service: &Service, caches: &Caches, gate: Gate, rules: SyncRules, c
         reads_attachments: service
             .has(Feature::MachineWaitForVolumeDetachConsiderVolumeAttachments),
         events,
+        reports: Reports::default(),
     };
     service.control(&queue, &caches.machines, reconciler);
 }
@@ -69,6 +72,7 @@ struct MachineReconciler {
     rules: SyncRules,
     reads_attachments: bool,
     events: Events,
+    reports: Reports,
 }
 
 impl Reconciler for MachineReconciler {
@@ -97,6 +101,7 @@ impl Reconciler for MachineReconciler {
 
     fn forget(&self, key: &Key) {
         self.gate.forget::<Machine>(key);
+        self.reports.forget(key);
     }
 }
 
@@ -141,7 +146,7 @@ impl MachineReconciler {
 
     fn admission(&self, snapshot: &Snapshot) -> Admission {
         let Some(cluster) = snapshot.cluster_to_start_in() else {
-            self.forget(&snapshot.machine.metadata.key());
+            self.gate.forget::<Machine>(&snapshot.machine.metadata.key());
             return Admission::Undecided;
         };
         match self.gate.admit(&snapshot.machine, cluster) {
@@ -232,7 +237,7 @@ impl MachineReconciler {
         workload: &Workload,
         writes: &Writes,
     ) -> anyhow::Result<Wake> {
-        let Settlement { adoptions, node_patch, status, removal, warnings, wake } = settlement;
+        let Settlement { adoptions, node_patch, status, removal, warnings, mut wake } = settlement;
         let (machine, providers) = (&*snapshot.machine, &self.caches.providers);
         claim::adopt(providers, writes, adoptions).await?;
 
@@ -245,7 +250,10 @@ impl MachineReconciler {
             node_result = writes.to(&connection.nodes).patch_unchanged(node, patch).await.map(drop);
         }
         let machines = writes.to(&self.caches.machines);
-        if machines.status(machine, &machine.status, &status).await?.is_some()
+        let cluster = snapshot.cluster.as_deref();
+        let is_due = self.reports.is_due(machine, &status, cluster, &mut wake, Timestamp::now());
+        if (is_due || removal.is_some())
+            && machines.status(machine, &machine.status, &status).await?.is_some()
             && status.phase != machine.status.phase
         {
             tracing::info!(

@@ -12,9 +12,6 @@ use drover_runtime::{MetaExt, Wake, conditions::Conditions, merge, owner_referen
 use jiff::Timestamp;
 use serde_json::Value;
 
-/// A bootstrap provider usually answers within this time, and would outdate the first status.
-const FIRST_STATUS_DELAY_SECONDS: i32 = 2;
-
 #[derive(Debug)]
 pub enum Plan {
     /// Patch the Machine's metadata and spec, and plan again.
@@ -62,17 +59,8 @@ pub fn plan(snapshot: &Snapshot, rules: &SyncRules, now: Timestamp) -> Plan {
     status::update(snapshot, &mut settlement, now);
     snapshot.claims().for_each(|claim| settlement.wake.include(claim.retry(now)));
 
-    let is_about_to_change = machine.status == MachineStatus::default()
-        && matches!(snapshot.admission, Admission::Unlimited | Admission::Undecided)
-        && machine.spec.bootstrap.data_secret_name.is_none()
-        && !machine.metadata.is_deleting()
-        && !settlement.wake.has_elapsed(
-            machine.metadata.created_at(),
-            FIRST_STATUS_DELAY_SECONDS,
-            now,
-        );
     // A Machine that is about to vanish needs no last status.
-    if is_about_to_change || matches!(settlement.removal, Some(Removal::Finalizer)) {
+    if matches!(settlement.removal, Some(Removal::Finalizer)) {
         settlement.status = machine.status.clone();
     }
     Plan::Settle(settlement.into())

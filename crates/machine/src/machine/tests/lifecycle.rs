@@ -49,14 +49,6 @@ fn the_v1beta1_contract_is_read_by_its_own_fields() {
 }
 
 #[test]
-fn the_first_status_waits_briefly_for_the_bootstrap_provider() {
-    let mut world = World::new();
-    assert_eq!(world.pass(-100), ["adopt Server", "adopt Config"]);
-    assert_eq!(world.wake, Wake::at(at(-98)));
-    assert_eq!(world.pass(-98), ["status"]);
-}
-
-#[test]
 fn a_held_machine_owns_nothing_until_it_is_granted() {
     let mut world = World { admission: held(), ..World::new() };
     assert_eq!(world.pass(0), ["status"]);

@@ -4,6 +4,7 @@ mod deletion;
 mod lifecycle;
 mod node_sync;
 mod recorded;
+mod reports;
 
 use super::{
     SyncRules,

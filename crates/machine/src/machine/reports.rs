@@ -1,0 +1,89 @@
+//! When a Machine's status is written.
+//!
+//! Status writes are most of what a large scale-up or edit asks of the API server. What others act
+//! on is written at once. The rest waits a while, and is usually carried along by the next write.
+
+use drover_api::{
+    Cluster, Condition, ConditionStatus, Machine, MachinePhase, MachineStatus, conditions::*,
+};
+use drover_runtime::{Key, MetaExt, Wake};
+use jiff::{SignedDuration, Timestamp};
+use parking_lot::Mutex;
+use std::collections::HashMap;
+
+const DELAY_PER_WORKER: SignedDuration = SignedDuration::from_millis(20);
+const LONGEST_DELAY: SignedDuration = SignedDuration::from_secs(20);
+/// A bootstrap provider usually answers within this time, and would outdate the first status.
+const SHORTEST_FIRST_DELAY: SignedDuration = SignedDuration::from_secs(2);
+
+#[derive(Default)]
+pub struct Reports {
+    /// Since when each Machine has had routine news that is not stored.
+    waiting: Mutex<HashMap<Key, Timestamp>>,
+}
+
+impl Reports {
+    /// Whether to write `status` in this pass. If it is put off, `wake` learns until when.
+    pub fn is_due(
+        &self,
+        machine: &Machine,
+        status: &MachineStatus,
+        cluster: Option<&Cluster>,
+        wake: &mut Wake,
+        now: Timestamp,
+    ) -> bool {
+        let (key, mut waiting) = (machine.metadata.key(), self.waiting.lock());
+        let since = waiting.remove(&key).map_or(now, |since| since.min(now));
+        if *status == machine.status || essentials(status) != essentials(&machine.status) {
+            return true;
+        }
+        let due = since.checked_add(delay(machine, cluster)).unwrap_or(now);
+        if now < due {
+            waiting.insert(key, since);
+            wake.include(Wake::at(due));
+        }
+        now >= due
+    }
+
+    pub fn forget(&self, machine: &Key) {
+        self.waiting.lock().remove(machine);
+    }
+}
+
+fn delay(machine: &Machine, cluster: Option<&Cluster>) -> SignedDuration {
+    let workers = cluster.map(|cluster| &cluster.status.workers);
+    let size = workers.and_then(|workers| workers.replicas.max(workers.desired_replicas));
+    let is_first = machine.status == MachineStatus::default();
+    let shortest = if is_first { SHORTEST_FIRST_DELAY } else { SignedDuration::ZERO };
+    DELAY_PER_WORKER.saturating_mul(size.unwrap_or(0)).clamp(shortest, LONGEST_DELAY)
+}
+
+/// A status without what is routine: messages, observed generations, the deprecated copies of the
+/// conditions, and providers' progress on a Machine that is coming or going.
+fn essentials(status: &MachineStatus) -> impl PartialEq {
+    let mut fields = status.clone();
+    (fields.conditions, fields.deprecated.v1beta1.conditions) = Default::default();
+    (fields.observed_generation, fields.last_updated) = (None, None);
+    fields.phase = status.phase.filter(|phase| *phase != MachinePhase::Pending);
+    let states: Vec<_> = status.conditions.iter().filter_map(|it| essential(it, status)).collect();
+    (fields, states)
+}
+
+fn essential<'a>(
+    condition: &'a Condition,
+    status: &MachineStatus,
+) -> Option<(&'a str, ConditionStatus, &'a str)> {
+    let (type_, holds) = (condition.type_.as_str(), condition.status == ConditionStatus::True);
+    let is_deleting = status.phase == Some(MachinePhase::Deleting);
+    let is_starting = !is_deleting && status.node_ref.is_none();
+    let matters = match type_ {
+        // Their reasons are the step of a deletion and the cause of a wait.
+        DELETING if holds => return Some((type_, condition.status, &condition.reason)),
+        PROVISIONING_ADMITTED => return Some((type_, condition.status, &condition.reason)),
+        BOOTSTRAP_CONFIG_READY => !is_starting && !is_deleting,
+        INFRASTRUCTURE_READY if is_deleting => false,
+        UP_TO_DATE if is_starting => !holds,
+        _ => holds || !is_starting,
+    };
+    matters.then_some((type_, condition.status, ""))
+}
