@@ -1,10 +1,16 @@
 //! What both controllers watch.
 
-use drover_api::{Cluster, Machine, MachineDeployment, MachineSet, conditions::READY};
-use drover_runtime::{
-    Cache, MetaExt, Service, cache::drop_managed_fields, provider::Providers, workload::Workloads,
+use drover_api::{
+    Cluster, Machine, MachineDeployment, MachineSet, annotations::CERTIFICATES_EXPIRY,
+    conditions::READY, labels::CLUSTER_NAME,
 };
-use kube::core::DynamicObject;
+use drover_runtime::{
+    Cache, MetaExt, Service,
+    cache::drop_managed_fields,
+    provider::{self, Providers},
+    workload::Workloads,
+};
+use kube::core::{DynamicObject, ObjectMeta};
 use serde_json::Value;
 
 /// All that the contracts let the core read from a provider's `spec`.
@@ -42,14 +48,21 @@ fn keep_contract_fields(object: &mut DynamicObject) {
     if let Some(spec) = object.data.get_mut("spec").and_then(Value::as_object_mut) {
         spec.retain(|field, _| CONTRACT_SPEC_FIELDS.contains(&field.as_str()));
     }
-    if object.metadata.controller_key::<Machine>().is_none() {
-        return;
+    if object.metadata.owners().iter().any(|it| matches!(&*it.kind, "Machine" | "MachineSet")) {
+        keep_what_a_machine_reads(object);
     }
-    // A Machine mirrors one condition of each of its objects.
+}
+
+/// There are two such objects for each Machine, which makes them most of this service's memory.
+fn keep_what_a_machine_reads(object: &mut DynamicObject) {
+    let ObjectMeta { labels, annotations, .. } = &mut object.metadata;
+    for (map, key) in [(labels, CLUSTER_NAME), (annotations, CERTIFICATES_EXPIRY)] {
+        *map = map.take().and_then(|mut all| all.remove_entry(key)).map(|entry| [entry].into());
+    }
     for list in CONDITION_LISTS {
         if let Some(Value::Array(conditions)) = object.data.pointer_mut(list) {
             conditions.retain(|condition| condition["type"] == READY);
-            conditions.shrink_to_fit();
         }
     }
+    provider::pack(object);
 }

@@ -34,7 +34,7 @@ pub struct Args {
     cluster_concurrency: usize,
 
     /// Machines to work on at once
-    #[arg(long, default_value_t = 100, value_name = "N")]
+    #[arg(long, default_value_t = 20, value_name = "N")]
     machine_concurrency: usize,
 
     /// ClusterResourceSets to work on at once

@@ -12,7 +12,7 @@ const TERMINATE_ANNOTATION: &str = "sim.drover.dev/terminate-seconds";
 
 pub const PODS_BY_NODE: Index<Pod> = Index::new("node", |pod| vec![pod.spec.node_name.clone()]);
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Pod {
     pub metadata: ObjectMeta,
@@ -22,13 +22,13 @@ pub struct Pod {
 
 resource!(Pod, "", "v1", "v1", "pods");
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct PodSpec {
     pub node_name: String,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 struct PodStatus {
     phase: String,

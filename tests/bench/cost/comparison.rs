@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::contender::Contender;
 use crate::harness::Namespace;
-use crate::meter::{Cost, Meter, wait_until_quiet};
+use crate::meter::{self, Cost, Meter};
 use crate::providers::{self, PROVIDERS};
 use crate::report::{self, Table, Target};
 use crate::steps;
@@ -93,10 +93,8 @@ async fn work(mut side: Contender, workers: usize) -> Costs {
     wait_for_drain_timeout(&ns, machines, workers).await;
     let edit = finish("change the drain timeout", meter, &side).await;
 
-    let meter = Meter::start(&side);
-    side.restart().await;
-    wait_until_quiet(&side.stack).await;
-    let restart = finish("restart", meter, &side).await;
+    let restart = meter::restart(&mut side).await;
+    report::step("restart", &restart);
 
     let meter = Meter::start(&side);
     edit_workers(&ns, json!({"replicas": 0, "deletion": deletion})).await;

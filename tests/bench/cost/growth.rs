@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::contender::Contender;
 use crate::fleet::{cluster_yaml, deployment_yaml};
 use crate::harness::Namespace;
-use crate::meter::{Cost, Meter, wait_until_quiet};
+use crate::meter::{self, Cost, Meter, wait_until_quiet};
 use crate::report::{self, Table, Target};
 use crate::seeding;
 
@@ -96,10 +96,7 @@ async fn work(programs: &Path, shape: Shape) -> Costs {
     let mut side = Contender::drover(programs, &seeding::FLAGS).await;
     let ns = side.namespace().await;
     let restart = async |name: &str, side: &mut Contender| {
-        let meter = Meter::start(side);
-        side.restart().await;
-        wait_until_quiet(&side.stack).await;
-        let cost = meter.finish(side).await;
+        let cost = meter::restart(side).await;
         report::step(name, &cost);
         cost
     };

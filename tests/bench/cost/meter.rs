@@ -9,8 +9,9 @@ use rustix::process::Pid;
 use crate::contender::Contender;
 use crate::harness::Stack;
 
-/// Longer than the longest pause between a large group's status writes.
-const QUIET: Duration = Duration::from_secs(12);
+/// Longer than the 20 s for which Drover may put off a status write.
+const QUIET: Duration = Duration::from_secs(23);
+const MOST_RESTART_WAITS: usize = 100;
 const TICKS_PER_SECOND: f64 = 100.0;
 
 pub type ByProcess = BTreeMap<&'static str, f64>;
@@ -86,16 +87,29 @@ impl Meter {
     }
 }
 
+/// Restarts a side, and lets it work through its fleet: until it uses under 2% of a core, and
+/// then for as long as it might put off a write.
+pub async fn restart(side: &mut Contender) -> Cost {
+    let meter = Meter::start(side);
+    side.restart().await;
+    let used = || side.processes().into_iter().map(|(_, pid)| cpu_seconds(pid)).sum::<f64>();
+    for _ in 0..MOST_RESTART_WAITS {
+        let before = used();
+        tokio::time::sleep(QUIET / 4).await;
+        if used() - before < 0.02 * (QUIET / 4).as_secs_f64() {
+            break;
+        }
+    }
+    tokio::time::sleep(QUIET * 3 / 4).await;
+    meter.finish(side).await
+}
+
 pub async fn wait_until_quiet(stack: &Stack) {
     let deadline = Instant::now() + Duration::from_secs(1800);
-    let size = || fs::metadata(stack.dir.log("audit")).unwrap().len();
-    let (mut last_size, mut since) = (size(), Instant::now());
-    while since.elapsed() < QUIET {
+    let last_write = || fs::metadata(stack.dir.log("audit")).unwrap().modified().unwrap();
+    while last_write().elapsed().unwrap_or_default() < QUIET {
         assert!(Instant::now() < deadline, "the writes do not stop");
         tokio::time::sleep(Duration::from_millis(250)).await;
-        if size() != last_size {
-            (last_size, since) = (size(), Instant::now());
-        }
     }
 }
 

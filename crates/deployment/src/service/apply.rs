@@ -24,7 +24,12 @@ pub(super) struct Applier<'a, T> {
 }
 
 impl<T: Owner> Applier<'_, T> {
+    /// Small until it starts, since a pass may have thousands waiting.
     pub async fn apply(&self, action: &Action) -> Result<()> {
+        Box::pin(self.perform(action)).await
+    }
+
+    async fn perform(&self, action: &Action) -> Result<()> {
         let Self { context: Context { sets, machines, providers, .. }, writes, .. } = *self;
         match action {
             Action::ClaimTemplate { template, patch } => {
@@ -139,7 +144,8 @@ impl<T: Owner> Applier<'_, T> {
 
         let mut created = Vec::new();
         let result = async {
-            for template in new.bootstrap.iter().chain([&new.infrastructure]) {
+            // Many providers add a finalizer at once, which must not collide with the adoption.
+            for template in [&new.infrastructure].into_iter().chain(&new.bootstrap) {
                 created.push(
                     clones::create(&self.context.providers, self.writes, template, &new.set, &name)
                         .await?,

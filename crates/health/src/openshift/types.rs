@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub const API_VERSION: &str = "machine.openshift.io/v1beta1";
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct MachineHealthCheck {
     pub metadata: ObjectMeta,
@@ -21,7 +21,7 @@ pub struct MachineHealthCheck {
 }
 
 /// Durations stay text: the schema lets through some that cannot be parsed.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct CheckSpec {
     pub selector: LabelSelector,
@@ -31,7 +31,7 @@ pub struct CheckSpec {
     pub remediation_template: Option<TemplateRef>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct UnhealthyCondition {
     #[serde(rename = "type")]
@@ -52,14 +52,14 @@ pub struct CheckStatus {
     pub remediations_allowed: Option<i32>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Machine {
     pub metadata: ObjectMeta,
     pub status: MachineStatus,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct MachineStatus {
     pub node_ref: Option<NameRef>,

@@ -21,8 +21,8 @@ use tokio::sync::{Notify, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 /// Anything that a cache can hold.
-pub trait Object: Resource + DeserializeOwned + Send + Sync + 'static {}
-impl<T: Resource + DeserializeOwned + Send + Sync + 'static> Object for T {}
+pub trait Object: Resource + Clone + DeserializeOwned + Send + Sync + 'static {}
+impl<T: Resource + Clone + DeserializeOwned + Send + Sync + 'static> Object for T {}
 
 /// What happened to one object. A side is `None` where it was absent or unreadable.
 pub struct Change<'a, T> {

@@ -185,7 +185,8 @@ fn read<T: Object>(shared: &Shared<T>, raw: &RawValue) -> (Key, Entry<T>) {
     let entry = match decode::<T>(&without_updates(raw.get().as_bytes()), String::new) {
         Ok(mut object) => {
             (shared.trim)(&mut object);
-            Entry::Readable(Arc::new(object))
+            // A copy has none of the spare capacity that decoding and trimming leave.
+            Entry::Readable(Arc::new(object.clone()))
         }
         Err(error) => {
             let metadata = MetadataOnly::of(raw);

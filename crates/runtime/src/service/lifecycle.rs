@@ -30,17 +30,18 @@ pub fn main(
     args: ServiceArgs,
     setup: impl AsyncFnOnce(Service) -> anyhow::Result<()>,
 ) -> ExitCode {
-    let result =
-        tokio::runtime::Runtime::new().context("cannot start threads").and_then(|runtime| {
-            let result = runtime.block_on(async {
-                let telemetry = Telemetry::start(name, args.logging_format)?;
-                let result = run(name, args, setup).await;
-                telemetry.flush().await;
-                anyhow::Ok(result)
-            });
-            runtime.shutdown_background();
-            result
+    // A service mostly waits for the API server. More threads would only cost wake-ups and memory.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let result = runtime.context("cannot start threads").and_then(|runtime| {
+        let result = runtime.block_on(async {
+            let telemetry = Telemetry::start(name, args.logging_format)?;
+            let result = run(name, args, setup).await;
+            telemetry.flush().await;
+            anyhow::Ok(result)
         });
+        runtime.shutdown_background();
+        result
+    });
     match result {
         Ok(Ok(())) => return ExitCode::SUCCESS,
         Ok(Err(error)) => tracing::error!(error = format!("{error:#}"), "stopping"),
