@@ -114,7 +114,7 @@ impl Group {
         let digest = |template: &Value| {
             let digest =
                 ring::digest::digest(&ring::digest::SHA256, template.to_string().as_bytes());
-            digest.as_ref()[..6].iter().map(|byte| format!("{byte:02x}")).collect()
+            data_encoding::HEXLOWER.encode(&digest.as_ref()[..6])
         };
         Self {
             name: format!("{kind}/{name}"),

@@ -26,10 +26,7 @@ pub fn reapplies(set: &ClusterResourceSet) -> bool {
 pub fn hash(content: &Content) -> String {
     let mut hash = digest::Context::new(&digest::SHA256);
     content.values().for_each(|value| hash.update(value));
-    hash.finish()
-        .as_ref()
-        .iter()
-        .fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}"))
+    format!("sha256:{}", data_encoding::HEXLOWER.encode(hash.finish().as_ref()))
 }
 
 pub fn entry<'a>(

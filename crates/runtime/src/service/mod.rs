@@ -244,8 +244,7 @@ impl Service {
                     filter.as_deref().unwrap_or("")
                 );
                 let digest = ring::digest::digest(&ring::digest::SHA256, part.as_bytes());
-                let hash: String =
-                    digest.as_ref().iter().take(5).map(|byte| format!("{byte:02x}")).collect();
+                let hash = data_encoding::HEXLOWER.encode(&digest.as_ref()[..5]);
                 format!("{}-{hash}", self.name())
             }
         })

@@ -90,7 +90,7 @@ fn download(url: &str, package: &Package, name: &str, archive: &mut File) -> Res
 }
 
 fn hexadecimal(digest: ring::digest::Digest) -> String {
-    digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+    data_encoding::HEXLOWER.encode(digest.as_ref())
 }
 
 fn unpack(archive: File, package: &Package, folder: &Path) -> Result<()> {

@@ -175,8 +175,8 @@ impl Directive {
             'q' => quote_with(self.cut(text), self.has('+')),
             'v' if self.has('#') => quote(self.cut(text)),
             'x' | 'X' => {
-                let bytes = text.bytes().take(self.precision.unwrap_or(usize::MAX));
-                self.cased(bytes.map(|byte| format!("{byte:02x}")).collect())
+                let length = text.len().min(self.precision.unwrap_or(usize::MAX));
+                self.cased(data_encoding::HEXLOWER.encode(&text.as_bytes()[..length]))
             }
             _ => self.cut(text).to_owned(),
         })
