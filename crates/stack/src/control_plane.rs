@@ -47,6 +47,14 @@ pub(crate) fn etcd_arguments(dir: &Dir) -> Vec<OsString> {
     ]
 }
 
+/// An etcd that was killed leaves them behind, and the next cannot listen while they exist.
+pub(crate) fn remove_etcd_sockets(dir: &Dir) {
+    for socket in [ETCD_SOCKET, ETCD_PEER_SOCKET] {
+        // If one stays, etcd says so.
+        let _ = std::fs::remove_file(dir.sockets().join(socket));
+    }
+}
+
 /// Succeeds once etcd listens.
 pub(crate) fn check_etcd(dir: &Dir) -> Result<()> {
     Ok(dir.sockets().join(ETCD_SOCKET).metadata().map(drop)?)

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-use crate::control_plane::{API_SERVER, ETCD};
+use crate::control_plane::{API_SERVER, ETCD, remove_etcd_sockets};
 use crate::dir::{Dir, create_private};
 use crate::{pid_file, report};
 
@@ -117,6 +117,9 @@ impl Process {
                 create_private(&dir.sockets())?;
                 command.current_dir(dir.sockets());
             }
+            if self.name == ETCD {
+                remove_etcd_sockets(dir);
+            }
             set_environment(&mut command);
             pid_file::spawn(command, &dir.pid_file(self.name))
         };
@@ -166,6 +169,18 @@ fn set_environment(command: &mut Command) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn etcd_never_meets_the_sockets_of_one_that_was_killed() {
+        let folder = tempfile::tempdir().unwrap();
+        let dir = Dir::new(folder.path()).unwrap();
+        create_private(&dir.sockets()).unwrap();
+        for socket in ["localhost:2379", "localhost:2380"] {
+            File::create(dir.sockets().join(socket)).unwrap();
+        }
+        Supervisor::new(dir.clone()).start(ETCD, "true".into(), Vec::new()).unwrap();
+        assert_eq!(dir.sockets().read_dir().unwrap().count(), 0);
+    }
 
     #[test]
     fn only_a_process_that_keeps_failing_waits_longer() {
