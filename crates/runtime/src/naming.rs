@@ -3,6 +3,7 @@
 //! The random part is an argument, so that planners stay pure.
 
 use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use gtmpl_ng::{Context, Limits, Template, Value};
 
@@ -77,8 +78,10 @@ pub fn render(
         .with_output_bytes(4_096)
         .with_function_output(4_096);
     let mut parsed = Template::with_limits(limits);
-    parsed.parse(template).map_err(|error| format!("cannot parse the template: {error}"))?;
-    let mut name = parsed.render(&Context::from(Value::Object(data))).map_err(|error| {
+    contained(|| parsed.parse(template))
+        .map_err(|error| format!("cannot parse the template: {error}"))?;
+    let context = Context::from(Value::Object(data));
+    let mut name = contained(|| parsed.render(&context)).map_err(|error| {
         let known: Vec<_> =
             variables.iter().map(|(name, member, _)| format!(".{name}.{member}")).collect();
         format!(
@@ -94,6 +97,12 @@ pub fn render(
     } else {
         Err(format!("the template gives {name:?}, but {NAME_RULE}"))
     }
+}
+
+/// The template crate panics on some input, such as a wide character just after an escape.
+fn contained<T, E: ToString>(step: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
+    let outcome = catch_unwind(AssertUnwindSafe(step)).map_err(|_| "its form is not supported")?;
+    outcome.map_err(|error| error.to_string())
 }
 
 const NAME_RULE: &str =
@@ -151,6 +160,7 @@ mod tests {
             ("{{ .cluster.name }}", "must use {{ .random }}"),
             ("{{ if false }}{{ .random }}{{ end }}a", "must use {{ .random }}"),
             ("{{ .random", "cannot parse"),
+            (r#"{{ "\u0000ﬃéé" }}{{ .random }}"#, "cannot parse"),
             ("{{ .machineSet.nam }}-{{ .random }}", ".cluster.name, .machineSet.name and .random"),
             ("Web_{{ .random }}", r#"gives "Web_x7k2p""#),
             ("{{ range 100000000 }}a{{ end }}{{ .random }}", "cannot render"),
