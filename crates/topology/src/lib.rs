@@ -8,10 +8,10 @@ mod class;
 pub mod controller;
 pub mod difference;
 pub mod observe;
-mod patches;
+pub mod patches;
 pub mod plan;
 pub mod preview;
-mod template;
+pub mod template;
 mod upgrade;
 mod variables;
 

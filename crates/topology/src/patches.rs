@@ -3,6 +3,7 @@
 use crate::{
     class::{GroupKind, Role},
     template::Template,
+    variables::weight,
 };
 use drover_api::{ClassPatch, JsonPatch, PatchOperation, PatchSelector};
 use drover_runtime::{provider::ProviderObject, yaml};
@@ -14,6 +15,8 @@ use std::{
 
 /// Each rendering is bounded, but a class may hold very many.
 const PATIENCE: Duration = Duration::from_secs(10);
+/// What all the patches of one template may add. etcd would store far less.
+const LARGEST: usize = 32 << 20;
 
 /// The template with its `spec.template.spec` patched. `variables` includes `builtin`.
 pub fn apply(
@@ -23,6 +26,7 @@ pub fn apply(
     variables: &Value,
 ) -> Result<ProviderObject, String> {
     let (mut document, started) = (template.object.data.clone(), Instant::now());
+    let mut room = LARGEST;
     for patch in patches {
         let failed = |cause: String| {
             format!(
@@ -52,7 +56,7 @@ pub fn apply(
             if started.elapsed() > PATIENCE {
                 return Err(failed("the patches run too long".into()));
             }
-            run(operation, &mut document, variables)
+            run(operation, &mut document, variables, &mut room)
                 .map_err(|cause| failed(format!("{} {}: {cause}", operation.op, operation.path)))?;
         }
     }
@@ -88,7 +92,12 @@ pub fn matches_name(pattern: &str, name: &str) -> bool {
         || pattern.strip_suffix('*').is_some_and(|prefix| name.starts_with(prefix))
 }
 
-fn run(operation: &JsonPatch, document: &mut Value, variables: &Value) -> Result<(), String> {
+fn run(
+    operation: &JsonPatch,
+    document: &mut Value,
+    variables: &Value,
+    room: &mut usize,
+) -> Result<(), String> {
     let source = operation.value_from.as_ref().map(|source| (&source.variable, &source.template));
     let value = match (&operation.value, source) {
         _ if operation.op == PatchOperation::Remove => Value::Null,
@@ -103,6 +112,7 @@ fn run(operation: &JsonPatch, document: &mut Value, variables: &Value) -> Result
         (None, Some((None, Some(template)))) => render(template, variables)?,
         _ => return Err(NEEDS_ONE_VALUE.into()),
     };
+    *room = room.checked_sub(weight(&value)).ok_or("the patches add more than 32 MiB")?;
     let step = json!({"op": operation.op, "path": operation.path, "value": value});
     let step: json_patch::PatchOperation =
         serde_json::from_value(step).map_err(|error| error.to_string())?;
@@ -163,4 +173,19 @@ pub fn put(document: &mut Value, pointer: &str, value: Option<Value>) {
         }
         &mut parent[name]
     }) = value;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn patches_cannot_grow_a_template_without_end() {
+        let append = json!({"op": "add", "path": "/list/-", "valueFrom": {"variable": "large"}});
+        let append: JsonPatch = serde_json::from_value(append).unwrap();
+        let (variables, mut room) = (json!({"large": "a".repeat(1 << 20)}), LARGEST);
+        let mut document = json!({"list": []});
+        let outcome = (0..100).try_for_each(|_| run(&append, &mut document, &variables, &mut room));
+        assert_eq!(outcome, Err("the patches add more than 32 MiB".into()));
+    }
 }

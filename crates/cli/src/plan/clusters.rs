@@ -137,11 +137,12 @@ impl Overlay<'_> {
     fn check_topology(&self, cluster: &mut Cluster, class: &ClusterClass) -> Result<()> {
         let edit = self.edit(GROUP, "Cluster", &cluster.metadata.key());
         let Some(topology) = &mut cluster.spec.topology else { return Ok(()) };
-        admission::default_variables(topology, class);
+        let undefaulted = admission::default_variables(topology, class).err();
         let old = edit.and_then(|edit| {
             serde_json::from_value(edit.before.as_ref()?["spec"]["topology"].clone()).ok()
         });
-        match (admission::check_topology(topology, old.as_ref(), class).into_iter().next(), edit) {
+        let check = || admission::check_topology(topology, old.as_ref(), class).into_iter().next();
+        match (undefaulted.or_else(check), edit) {
             (None, _) => Ok(()),
             (Some(problem), Some(edit)) => Err(edit.manifest.error(&problem.field, problem.reason)),
             (Some(problem), None) => Err(problem.into()),

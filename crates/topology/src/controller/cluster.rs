@@ -121,7 +121,7 @@ impl Topologies {
             Err(verdict) => return Ok(verdict.into()),
         };
         // Stored, so that a later change of a default does not reach this Cluster.
-        variables::apply_defaults(&mut topology, &class);
+        variables::apply_defaults(&mut topology, &class)?;
         if cluster.spec.topology.as_ref() != Some(&topology) {
             let patch = json!({"spec": {"topology": drover_runtime::merge::diff(&cluster.spec.topology, &Some(topology.clone()))}});
             *cluster =

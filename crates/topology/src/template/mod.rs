@@ -16,16 +16,21 @@ mod tests;
 mod value;
 
 use drover_runtime::go_number as number;
-pub(crate) use functions::pattern::compile as compile_pattern;
+pub(crate) use functions::pattern::{Pattern, compile as compile_pattern};
 
 type Result<T, E = String> = std::result::Result<T, E>;
 
 /// A template that parses, and calls only functions that exist.
-pub(crate) struct Template(parser::Tree);
+pub struct Template(parser::Tree);
 
 impl Template {
     pub fn parse(source: &str) -> Result<Self> {
         parser::parse(lexer::split(source)?).map(Self)
+    }
+
+    /// A letter for the type of each of a function's parameters, if the function exists.
+    pub fn parameters(function: &str) -> Option<&'static str> {
+        functions::find(function).ok().map(|function| function.parameters)
     }
 
     pub fn render(&self, data: &serde_json::Value) -> Result<String> {

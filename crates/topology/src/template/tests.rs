@@ -60,10 +60,18 @@ fn output_time_and_nesting_are_bounded() {
         (r#"{{ $d := dict }}{{ set $d "self" $d }}"#, "deep"),
         (r#"{{ $d := dict }}{{ merge $d (dict "a" $d) (dict "a" $d) }}"#, "deep"),
         (&nested, "deep"),
+        (r#"{{ regexMatch "(a|b)*a(a|b){999}c" (repeat 400000 "ab") }}"#, "too long"),
+        (r#"{{ regexMatch (repeat 1000000 "{") "" }}"#, "64 KiB"),
     ] {
         let error = render(source).unwrap_err();
         assert!(error.contains(cause), "{source}: {error}");
     }
+}
+
+#[test]
+fn trimming_reads_the_letters_once() {
+    let source = r#"{{ trimAll (print (repeat 300000 "b") "a") (repeat 300000 "a") }}"#;
+    assert_eq!(render(source), Ok(String::new()));
 }
 
 #[test]

@@ -1,14 +1,19 @@
 //! Whether a class's variables are well defined.
 
-use super::{schema, values};
-use crate::{Problems, template::compile_pattern};
+use super::{
+    budget::{Budget, Exhausted},
+    rules, schema, values,
+};
+use crate::Problems;
 use drover_api::ClusterClass;
 use serde_json::Value;
 
 const TYPES: [&str; 6] = ["object", "array", "string", "integer", "number", "boolean"];
+/// A path may end up in a problem, so its bytes count this often.
+const NAMING: usize = 16;
 
 pub fn check_definitions(class: &ClusterClass, problems: &mut Problems) {
-    let variables = &class.spec.variables;
+    let (variables, mut budget) = (&class.spec.variables, Budget::new());
     for (index, variable) in variables.iter().enumerate() {
         let (field, name) = (format!("spec.variables[{index}]"), &variable.name);
         if name == "builtin" || name.contains('.') {
@@ -19,15 +24,28 @@ pub fn check_definitions(class: &ClusterClass, problems: &mut Problems) {
         } else if variables[..index].iter().any(|earlier| earlier.name == *name) {
             problems.add(format!("{field}.name"), format!("{name:?} is defined twice"));
         }
-        check_schema(schema(variable), &format!("{field}.schema.openAPIV3Schema"), true, problems);
+        let field = format!("{field}.schema.openAPIV3Schema");
+        if let Err(error) = check_schema(schema(variable), &field, true, &mut budget, problems) {
+            return problems.add(field, error);
+        }
     }
 }
 
-fn check_schema(schema: &Value, field: &str, structural: bool, problems: &mut Problems) {
-    let Some(keywords) = schema.as_object() else { return problems.add(field, "must be a schema") };
+fn check_schema(
+    schema: &Value,
+    field: &str,
+    structural: bool,
+    budget: &mut Budget,
+    problems: &mut Problems,
+) -> Result<(), Exhausted> {
+    budget.spend(field.len() * NAMING)?;
+    let Some(keywords) = schema.as_object() else {
+        problems.add(field, "must be a schema");
+        return Ok(());
+    };
     let found_before = problems.0.len();
     for (keyword, value) in keywords {
-        check_keyword(keyword, value, &format!("{field}.{keyword}"), structural, problems);
+        check_keyword(keyword, value, &format!("{field}.{keyword}"), structural, budget, problems)?;
     }
     let is_untyped = ["x-kubernetes-int-or-string", "x-kubernetes-preserve-unknown-fields"];
     if structural
@@ -42,18 +60,16 @@ fn check_schema(schema: &Value, field: &str, structural: bool, problems: &mut Pr
     if schema.get("properties").is_some() && schema.get("additionalProperties").is_some() {
         problems.add(format!("{field}.additionalProperties"), "cannot stand beside properties");
     }
-    for error in kube_cel::compile_schema(
-        &serde_json::json!({"x-kubernetes-validations": schema["x-kubernetes-validations"]}),
-    )
-    .compilation_errors()
-    {
-        problems.add(format!("{field}.x-kubernetes-validations"), error);
+    if let Some(listed) = schema.get(rules::KEYWORD) {
+        rules::check_syntax(listed, &format!("{field}.{}", rules::KEYWORD), budget, problems)?;
     }
     if let (true, Some(default)) = (problems.0.len() == found_before, schema.get("default")) {
         let mut default = default.clone();
-        values::apply_defaults(schema, &mut default);
-        problems.0.extend(values::check(schema, &default, None, &format!("{field}.default")));
+        values::apply_defaults(schema, &mut default, budget)?;
+        let found = values::check(schema, &default, None, &format!("{field}.default"), budget)?;
+        problems.0.extend(found.0);
     }
+    Ok(())
 }
 
 /// The CRD checks only the outermost schema's keywords. One that is unknown is ignored.
@@ -62,27 +78,30 @@ fn check_keyword(
     value: &Value,
     field: &str,
     structural: bool,
+    budget: &mut Budget,
     problems: &mut Problems,
-) {
+) -> Result<(), Exhausted> {
+    budget.spend(field.len())?;
     let expected = match (keyword, value) {
         ("items" | "additionalProperties", _) => {
-            return check_schema(value, field, structural, problems);
+            return check_schema(value, field, structural, budget, problems);
         }
-        ("not", _) => return check_schema(value, field, false, problems),
+        ("not", _) => return check_schema(value, field, false, budget, problems),
         ("properties", Value::Object(properties)) => {
             for (name, property) in properties {
-                check_schema(property, &format!("{field}.{name}"), structural, problems);
+                check_schema(property, &format!("{field}.{name}"), structural, budget, problems)?;
             }
-            return;
+            return Ok(());
         }
         ("allOf" | "anyOf" | "oneOf", Value::Array(parts)) => {
             for (index, part) in parts.iter().enumerate() {
-                check_schema(part, &format!("{field}[{index}]"), false, problems);
+                check_schema(part, &format!("{field}[{index}]"), false, budget, problems)?;
             }
-            return;
+            return Ok(());
         }
         ("pattern", Value::String(pattern)) => {
-            return problems.check(field, compile_pattern(pattern));
+            problems.check(field, budget.pattern(pattern)?);
+            return Ok(());
         }
         ("properties", _) => "a map of schemas",
         ("type", _) if !TYPES.iter().any(|known| value == known) => {
@@ -102,7 +121,8 @@ fn check_keyword(
         ("uniqueItems" | "exclusiveMinimum" | "exclusiveMaximum", _) if !value.is_boolean() => {
             "a boolean"
         }
-        _ => return,
+        _ => return Ok(()),
     };
     problems.add(field, format!("must be {expected}, not {value}"));
+    Ok(())
 }

@@ -1,19 +1,27 @@
 //! A Cluster's variables, defaulted and checked by the schemas of its class.
 
+mod bound;
+mod budget;
+mod cost;
 mod definition;
 mod formats;
+mod rules;
 #[cfg(test)]
 mod tests;
 mod values;
 
+pub(crate) use budget::weight;
 pub(crate) use definition::check_definitions;
 
 use crate::{Problem, Problems, class::entries};
+use budget::Budget;
 use drover_api::{ClassVariable, ClusterClass, ClusterVariable, Topology};
 use serde_json::Value;
 
-/// Fills in members that have a default, and adds absent variables that have one.
-pub fn apply_defaults(topology: &mut Topology, class: &ClusterClass) {
+/// Fills in members that have a default, and adds absent variables that have one. After a
+/// problem the topology is half done, and must not be stored.
+pub fn apply_defaults(topology: &mut Topology, class: &ClusterClass) -> Result<(), Problem> {
+    let mut budget = Budget::new();
     let mut absent: Vec<_> = class.spec.variables.iter().collect();
     absent.retain(|variable| find(&topology.variables, &variable.name).is_none());
     absent.sort_by_key(|variable| &variable.name);
@@ -26,14 +34,20 @@ pub fn apply_defaults(topology: &mut Topology, class: &ClusterClass) {
         .chain([&mut topology.control_plane.variables]);
     for variable in overrides.flat_map(|list| &mut list.overrides).chain(&mut topology.variables) {
         if let Some(definition) = definition(class, &variable.name) {
-            values::apply_defaults(schema(definition), &mut variable.value);
+            values::apply_defaults(schema(definition), &mut variable.value, &mut budget).map_err(
+                |error| Problem {
+                    field: "spec.topology.variables".into(),
+                    reason: format!("variable {:?}: {error}", variable.name),
+                },
+            )?;
         }
     }
+    Ok(())
 }
 
 /// Checks defaulted variables. Rules with `oldSelf` run where `old` has a value to compare.
 pub fn check(topology: &Topology, old: Option<&Topology>, class: &ClusterClass) -> Vec<Problem> {
-    let mut problems = Problems::default();
+    let (mut problems, mut budget) = (Problems::default(), Some(Budget::new()));
     for variable in &class.spec.variables {
         if variable.required && find(&topology.variables, &variable.name).is_none() {
             problems.add(
@@ -54,9 +68,16 @@ pub fn check(topology: &Topology, old: Option<&Topology>, class: &ClusterClass) 
                 }
                 Some(definition) => {
                     let old = old.and_then(|old| find(old, name));
-                    for problem in
-                        values::check(schema(definition), value, old, &format!("{field}.value"))
-                    {
+                    let (Some(left), field) = (&mut budget, format!("{field}.value")) else {
+                        continue;
+                    };
+                    let found = values::check(schema(definition), value, old, &field, left);
+                    // The later variables are not to blame.
+                    let found = found.map(|found| found.0).unwrap_or_else(|error| {
+                        budget = None;
+                        vec![Problem { field, reason: error.to_string() }]
+                    });
+                    for problem in found {
                         problems
                             .add(problem.field, format!("variable {name:?}: {}", problem.reason));
                     }

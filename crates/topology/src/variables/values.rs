@@ -1,56 +1,68 @@
 //! One value against one schema, by the rules of a CRD.
 
-use super::formats;
-use crate::{Problem, Problems, template::compile_pattern};
+use super::{
+    budget::{Budget, Exhausted, STEP, weight},
+    formats, rules,
+};
+use crate::{Problems, template::Pattern};
+use drover_runtime::conditions::truncate;
 use serde_json::{Map, Value};
+use std::collections::HashSet;
+
+/// What checking one part of a value against one schema counts as.
+const VISIT: usize = 16 * STEP;
+/// Defaults stay, so each of their bytes counts this often. They can add 10 MB at most.
+const KEEPING: usize = 32;
+/// Enough to show what is wrong with one value.
+const MOST_PROBLEMS: usize = 20;
+
+type Outcome = Result<(), Exhausted>;
 
 /// A null counts as absent.
-pub fn apply_defaults(schema: &Value, value: &mut Value) {
+pub fn apply_defaults(schema: &Value, value: &mut Value, budget: &mut Budget) -> Outcome {
     if let (true, Some(default)) = (value.is_null(), schema.get("default")) {
+        budget.spend(weight(default) * KEEPING)?;
         value.clone_from(default);
     }
     match value {
         Value::Array(items) => {
-            items.iter_mut().for_each(|item| apply_defaults(&schema["items"], item))
+            items.iter_mut().try_for_each(|item| apply_defaults(&schema["items"], item, budget))
         }
         Value::Object(members) => {
             for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+                budget.spend(STEP)?;
                 if property.get("default").is_some() {
+                    budget.spend(name.len() * KEEPING)?;
                     members.entry(name).or_insert(Value::Null);
                 }
             }
-            for (name, member) in members {
-                apply_defaults(member_schema(schema, name).unwrap_or(&Value::Null), member);
-            }
+            members.iter_mut().try_for_each(|(name, member)| {
+                apply_defaults(member_schema(schema, name).unwrap_or(&Value::Null), member, budget)
+            })
         }
-        _ => {}
+        _ => Ok(()),
     }
 }
 
-pub fn check(schema: &Value, value: &Value, old: Option<&Value>, field: &str) -> Vec<Problem> {
+pub fn check(
+    schema: &Value,
+    value: &Value,
+    old: Option<&Value>,
+    field: &str,
+    budget: &mut Budget,
+) -> Result<Problems, Exhausted> {
     let mut problems = Problems::default();
-    walk(schema, value, field, true, &mut problems);
+    walk(schema, value, field, true, budget, &mut problems)?;
     // CEL rules assume that the types are right.
     if problems.0.is_empty() && has_rules(schema) {
-        for error in kube_cel::validate(schema, value, old)
-            .err()
-            .map(|errors| errors.into_vec())
-            .unwrap_or_default()
-        {
-            let dot = if error.field_path.is_empty() || error.field_path.starts_with(['[', '.']) {
-                ""
-            } else {
-                "."
-            };
-            problems.add(format!("{field}{dot}{}", error.field_path), error.message);
-        }
+        rules::check(schema, value, old, field, budget, &mut problems)?;
     }
-    problems.0
+    Ok(problems)
 }
 
 fn has_rules(schema: &Value) -> bool {
     let mut members = schema.as_object().into_iter().flatten();
-    members.any(|(name, nested)| name == "x-kubernetes-validations" || has_rules(nested))
+    members.any(|(name, nested)| name == rules::KEYWORD || has_rules(nested))
 }
 
 fn member_schema<'a>(schema: &'a Value, name: &str) -> Option<&'a Value> {
@@ -59,22 +71,37 @@ fn member_schema<'a>(schema: &'a Value, name: &str) -> Option<&'a Value> {
 
 /// Inside `allOf` and its like a schema only adds limits, so it is not `structural`: it need not
 /// list every member.
-fn walk(schema: &Value, value: &Value, field: &str, structural: bool, problems: &mut Problems) {
+fn walk(
+    schema: &Value,
+    value: &Value,
+    field: &str,
+    structural: bool,
+    budget: &mut Budget,
+    problems: &mut Problems,
+) -> Outcome {
+    if problems.0.len() >= MOST_PROBLEMS {
+        return Ok(());
+    }
+    let text = value.as_str().unwrap_or_default();
+    let read = ["enum", "required", "format"].map(|keyword| weight(&schema[keyword]));
+    budget.spend(VISIT + field.len() + text.len() + read.iter().sum::<usize>())?;
     if let Some(expected) = wrong_type(schema, value) {
-        return problems.add(field, format!("must be {expected}, not {}", brief(value)));
+        problems.add(field, format!("must be {expected}, not {}", brief(value)));
+        return Ok(());
     }
     if let Some(allowed) = schema["enum"].as_array().filter(|allowed| !allowed.is_empty())
         && !allowed
             .iter()
             .any(|one| one == value || one.as_f64().is_some_and(|one| value.as_f64() == Some(one)))
     {
-        problems.add(field, format!("{} is not one of {}", brief(value), schema["enum"]));
+        let allowed = truncate(schema["enum"].to_string(), 2000);
+        problems.add(field, format!("{} is not one of {allowed}", brief(value)));
     }
     match value {
         Value::String(text) => {
             count(schema, "Length", text.chars().count(), "characters", field, problems);
             if let Some(pattern) = schema["pattern"].as_str()
-                && !compile_pattern(pattern).is_ok_and(|regex| regex.is_match(text))
+                && !is_match(pattern, text, budget)?
             {
                 problems.add(field, format!("{} does not match {pattern}", brief(value)));
             }
@@ -89,24 +116,38 @@ fn walk(schema: &Value, value: &Value, field: &str, structural: bool, problems: 
         }
         Value::Array(items) => {
             count(schema, "Items", items.len(), "items", field, problems);
+            let mut seen = HashSet::new();
             for (index, item) in items.iter().enumerate() {
+                if problems.0.len() >= MOST_PROBLEMS {
+                    break;
+                }
                 let field = format!("{field}[{index}]");
-                if schema["uniqueItems"] == true && items[..index].contains(item) {
-                    problems.add(&field, format!("{} is listed twice", brief(item)));
+                if schema["uniqueItems"] == true {
+                    budget.spend(weight(item))?;
+                    if !seen.insert(item) {
+                        problems.add(&field, format!("{} is listed twice", brief(item)));
+                    }
                 }
                 walk(
                     &schema["items"],
                     item,
                     &field,
                     structural && schema.get("items").is_some(),
+                    budget,
                     problems,
-                );
+                )?;
             }
         }
-        Value::Object(members) => object(schema, members, field, structural, problems),
+        Value::Object(members) => object(schema, members, field, structural, budget, problems)?,
         _ => {}
     }
-    alternatives(schema, value, field, problems);
+    alternatives(schema, value, field, budget, problems)
+}
+
+fn is_match(pattern: &str, text: &str, budget: &mut Budget) -> Result<bool, Exhausted> {
+    let Ok(pattern) = budget.pattern(pattern)? else { return Ok(false) };
+    budget.spend(Pattern::effort(pattern.size) * text.len())?;
+    Ok(pattern.regex.is_match(text))
 }
 
 fn wrong_type(schema: &Value, value: &Value) -> Option<&'static str> {
@@ -131,24 +172,30 @@ fn object(
     members: &Map<String, Value>,
     field: &str,
     structural: bool,
+    budget: &mut Budget,
     problems: &mut Problems,
-) {
+) -> Outcome {
     count(schema, "Properties", members.len(), "members", field, problems);
     for name in schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
-        if !members.contains_key(name) {
+        if !members.contains_key(name) && problems.0.len() < MOST_PROBLEMS {
             problems.add(format!("{field}.{name}"), "is required");
         }
     }
     for (name, member) in members {
+        if problems.0.len() >= MOST_PROBLEMS {
+            break;
+        }
         let field = format!("{field}.{name}");
+        budget.spend(STEP + field.len())?;
         match member_schema(schema, name) {
-            Some(nested) => walk(nested, member, &field, structural, problems),
+            Some(nested) => walk(nested, member, &field, structural, budget, problems)?,
             None if structural && schema["x-kubernetes-preserve-unknown-fields"] != true => {
                 problems.add(field, "is not in the schema");
             }
             None => {}
         }
     }
+    Ok(())
 }
 
 fn count(
@@ -184,34 +231,42 @@ fn bounds(schema: &Value, number: f64, field: &str, problems: &mut Problems) {
     }
 }
 
-fn alternatives(schema: &Value, value: &Value, field: &str, problems: &mut Problems) {
-    let fits = |alternative: &Value| {
-        let mut found = Problems::default();
-        walk(alternative, value, field, false, &mut found);
-        found.0.is_empty()
-    };
-    let fitting = |keyword: &str| {
-        let list = schema[keyword].as_array().filter(|list| !list.is_empty())?;
-        Some(list.iter().filter(|alternative| fits(alternative)).count())
-    };
-    for part in schema["allOf"].as_array().into_iter().flatten() {
-        walk(part, value, field, false, problems);
+fn alternatives(
+    schema: &Value,
+    value: &Value,
+    field: &str,
+    budget: &mut Budget,
+    problems: &mut Problems,
+) -> Outcome {
+    let parts = |keyword: &str| schema[keyword].as_array().map_or(&[][..], Vec::as_slice);
+    for part in parts("allOf") {
+        walk(part, value, field, false, budget, problems)?;
     }
-    if fitting("anyOf") == Some(0) {
+    let mut fitting = |alternatives: &[Value]| {
+        let mut count = 0;
+        for alternative in alternatives {
+            let mut found = Problems::default();
+            walk(alternative, value, field, false, budget, &mut found)?;
+            count += usize::from(found.0.is_empty());
+        }
+        Ok(Some(count).filter(|_| !alternatives.is_empty()))
+    };
+    if fitting(parts("anyOf"))? == Some(0) {
         problems.add(field, "fits none of the schemas in anyOf");
     }
-    if let Some(count) = fitting("oneOf").filter(|count| *count != 1) {
+    if let Some(count) = fitting(parts("oneOf"))?.filter(|count| *count != 1) {
         problems.add(field, format!("must fit exactly one of the schemas in oneOf, not {count}"));
     }
-    if schema.get("not").is_some_and(fits) {
+    if fitting(schema.get("not").map_or(&[], std::slice::from_ref))? == Some(1) {
         problems.add(field, "fits the schema in not");
     }
+    Ok(())
 }
 
 fn brief(value: &Value) -> String {
     match value {
         Value::Object(_) => "an object".into(),
         Value::Array(_) => "a list".into(),
-        scalar => drover_runtime::conditions::truncate(scalar.to_string(), 100),
+        scalar => truncate(scalar.to_string(), 100),
     }
 }

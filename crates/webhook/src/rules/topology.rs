@@ -181,7 +181,9 @@ pub async fn default_variables(
         return;
     }
     match (read_class(cluster, client).await, &mut cluster.spec.topology) {
-        (Ok(Some(class)), Some(topology)) => admission::default_variables(topology, &class),
+        (Ok(Some(class)), Some(topology)) => {
+            refuse_all(admission::default_variables(topology, &class).err(), findings)
+        }
         (outcome, _) => findings.check(CLASS, outcome),
     }
 }

@@ -48,7 +48,7 @@ const NOT_IMPLEMENTED: [&str; 8] = [
 pub struct Function {
     /// A letter per parameter: `a`ny, `b`ool, `f`loat64, `i`nt, `m`ap or `s`tring. A final `*`
     /// lets the last one stand any number of times.
-    parameters: &'static str,
+    pub parameters: &'static str,
     body: fn(&Call) -> Result<Value>,
 }
 

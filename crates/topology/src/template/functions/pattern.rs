@@ -2,10 +2,41 @@
 
 use super::{Call, Function, Result, check_product, function};
 use crate::template::value::Value;
-use regex::{NoExpand, Regex, RegexBuilder};
+use regex::{Match, NoExpand, Regex, RegexBuilder};
 
 /// What compiling an expression counts as, in bytes of work.
 const COMPILING: usize = 8192;
+const LONGEST: usize = 64 << 10;
+
+/// A compiled expression, and about how many bytes it takes. That, and not the length of its text,
+/// says what a search can cost: `(a{99}){99}` is short.
+pub struct Pattern {
+    pub regex: Regex,
+    pub size: usize,
+}
+
+impl Pattern {
+    const SMALLEST: usize = 16 << 10;
+    pub const LARGEST: usize = 1 << 20;
+
+    /// Reads Rust's dialect.
+    pub fn new(text: &str, largest: usize) -> Result<Self, regex::Error> {
+        let mut size = Self::SMALLEST;
+        loop {
+            match RegexBuilder::new(text).octal(true).size_limit(size).build() {
+                Err(regex::Error::CompiledTooBig(_)) if size < largest => {
+                    size = largest.min(4 * size)
+                }
+                built => return built.map(|regex| Self { regex, size }),
+            }
+        }
+    }
+
+    /// What searching one byte with an expression of this size counts as.
+    pub fn effort(size: usize) -> usize {
+        if size > Self::SMALLEST { size >> 10 } else { 1 }
+    }
+}
 
 pub fn find(name: &str) -> Option<Function> {
     Some(match name {
@@ -17,9 +48,8 @@ pub fn find(name: &str) -> Option<Function> {
             Ok(regex(call)?.find(call.text(1)).map_or("", |found| found.as_str()).into())
         }),
         "regexFindAll" | "mustRegexFindAll" => function("ssi", |call| {
-            let regex = regex(call)?;
-            let found = regex.find_iter(call.text(1)).take(call.count(2).unwrap_or(usize::MAX));
-            Ok(Value::texts(found.map(|found| found.as_str())).nil_if_empty())
+            let found = matches(call, &regex(call)?, call.count(2).unwrap_or(usize::MAX))?;
+            Ok(Value::texts(found.iter().map(Match::as_str)).nil_if_empty())
         }),
         "regexReplaceAll" | "mustRegexReplaceAll" => function("sss", |call| {
             check_product(call.text(2).matches('$').count(), call.text(1).len())?;
@@ -44,12 +74,20 @@ pub fn find(name: &str) -> Option<Function> {
 
 fn regex(call: &Call) -> Result<Regex> {
     call.budget.spend(COMPILING + call.text(0).len().saturating_mul(call.text(1).len()) / 8)?;
-    compile(call.text(0))
+    let Pattern { regex, size } = compile(call.text(0))?;
+    call.budget.spend((Pattern::effort(size) - 1) * call.text(1).len())?;
+    Ok(regex)
+}
+
+/// Pays for each match, since each search may read to the end of the text.
+fn matches<'a>(call: &'a Call, regex: &Regex, most: usize) -> Result<Vec<Match<'a>>> {
+    let found = regex.find_iter(call.text(1)).take(most);
+    found.map(|found| call.budget.spend(1).map(|()| found)).collect()
 }
 
 fn replacing(call: &Call) -> Result<Regex> {
     let regex = regex(call)?;
-    check_product(regex.find_iter(call.text(1)).count(), call.text(2).len())?;
+    check_product(matches(call, &regex, usize::MAX)?.len(), call.text(2).len())?;
     Ok(regex)
 }
 
@@ -63,7 +101,8 @@ fn split(call: &Call) -> Result<Value> {
         return Ok(Value::texts([""]));
     }
     let (mut parts, mut start, mut last_match) = (Vec::new(), 0, 0);
-    for found in regex.find_iter(text).filter(|found| found.end() > 0).take(most - 1) {
+    for found in matches(call, &regex, most)?.iter().filter(|found| found.end() > 0).take(most - 1)
+    {
         parts.push(&text[start..found.start()]);
         (start, last_match) = (found.end(), found.start());
     }
@@ -71,9 +110,11 @@ fn split(call: &Call) -> Result<Value> {
     Ok(Value::texts(parts))
 }
 
-pub fn compile(pattern: &str) -> Result<Regex> {
-    let built = RegexBuilder::new(&translate(pattern)).octal(true).size_limit(1 << 20).build();
-    built.map_err(|error| {
+pub fn compile(pattern: &str) -> Result<Pattern> {
+    if pattern.len() > LONGEST {
+        return Err("a regular expression is longer than 64 KiB".into());
+    }
+    Pattern::new(&translate(pattern), Pattern::LARGEST).map_err(|error| {
         let cause = error.to_string();
         format!("bad regular expression {pattern:?}: {}", cause.lines().last().unwrap_or_default())
     })

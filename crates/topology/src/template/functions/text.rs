@@ -5,6 +5,7 @@ use crate::template::{
     format::{plain, quote},
     value::{Element, Value},
 };
+use std::collections::BTreeSet;
 
 pub fn find(name: &str) -> Option<Function> {
     Some(match name {
@@ -13,7 +14,8 @@ pub fn find(name: &str) -> Option<Function> {
         "toStrings" => function("a", |call| Ok(Value::texts(strings(call.value(0))))),
         "trim" => function("s", |call| Ok(call.text(0).trim().into())),
         "trimAll" | "trimall" => function("ss", |call| {
-            Ok(call.text(1).trim_matches(|letter| call.text(0).contains(letter)).into())
+            let letters: BTreeSet<char> = call.text(0).chars().collect();
+            Ok(call.text(1).trim_matches(|letter| letters.contains(&letter)).into())
         }),
         "trimPrefix" => function("ss", |call| {
             Ok(call.text(1).strip_prefix(call.text(0)).unwrap_or(call.text(1)).into())
