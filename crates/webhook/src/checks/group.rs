@@ -19,8 +19,22 @@ const PREFLIGHT_CHECKS: [&str; 5] = [
     "KubernetesVersionSkew",
 ];
 
+/// `stored` is the replicas before an update.
+pub fn apply_defaults(
+    metadata: &mut ObjectMeta,
+    cluster: &str,
+    replicas: &mut Option<i32>,
+    stored: Option<i32>,
+    template: &mut MachineTemplate,
+    findings: &mut Findings,
+) {
+    metadata::label_with_cluster(metadata, cluster);
+    *replicas = replicas.or_else(|| default_replicas(metadata, stored, findings));
+    template.spec.version.iter_mut().for_each(machine::default_version);
+}
+
 /// The replicas of a group that leaves them out. `None` only if the autoscaler's range is unreadable.
-pub fn default_replicas(
+fn default_replicas(
     metadata: &ObjectMeta,
     old: Option<i32>,
     findings: &mut Findings,

@@ -5,7 +5,6 @@ use drover_runtime::conditions::list_names;
 use drover_runtime::{Client, Collection, MetaExt};
 use drover_topology::{admission, class_key};
 
-use super::health_check;
 use super::topology::{self, refuse_all};
 use crate::checks::machine::{self, Role};
 use crate::checks::metadata;
@@ -19,16 +18,11 @@ impl Rules for ClusterClass {
     fn validate(&self, findings: &mut Findings) {
         refuse_all(admission::check_class(self), findings);
         let (path, control_plane) = ("spec.controlPlane", &self.spec.control_plane);
-        metadata::template(&format!("{path}.metadata"), &control_plane.metadata, findings);
-        machine::taint_list(
-            &format!("{path}.taints"),
-            &control_plane.taints,
-            Role::ControlPlane,
-            findings,
-        );
         let check = &control_plane.health_check;
-        health_check::limits(
-            &format!("{path}.healthCheck"),
+        topology::control_plane(
+            path,
+            &control_plane.metadata,
+            &control_plane.taints,
             &check.checks,
             &check.remediation.trigger_if,
             findings,

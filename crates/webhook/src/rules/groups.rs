@@ -13,11 +13,15 @@ use crate::review::Rules;
 impl Rules for MachineSet {
     fn apply_defaults(&mut self, old: Option<&Self>, findings: &mut Findings) {
         let Self { metadata, spec, .. } = self;
-        metadata::label_with_cluster(metadata, &spec.cluster_name);
-        spec.replicas = spec.replicas.or_else(|| {
-            group::default_replicas(metadata, old.and_then(|old| old.spec.replicas), findings)
-        });
-        spec.template.spec.version.iter_mut().for_each(machine::default_version);
+        let stored = old.and_then(|old| old.spec.replicas);
+        group::apply_defaults(
+            metadata,
+            &spec.cluster_name,
+            &mut spec.replicas,
+            stored,
+            &mut spec.template,
+            findings,
+        );
         group::default_selector(
             metadata,
             labels::SET_NAME,
@@ -50,11 +54,15 @@ impl Rules for MachineDeployment {
 
     fn apply_defaults(&mut self, old: Option<&Self>, findings: &mut Findings) {
         let Self { metadata, spec, .. } = self;
-        metadata::label_with_cluster(metadata, &spec.cluster_name);
-        spec.replicas = spec.replicas.or_else(|| {
-            group::default_replicas(metadata, old.and_then(|old| old.spec.replicas), findings)
-        });
-        spec.template.spec.version.iter_mut().for_each(machine::default_version);
+        let stored = old.and_then(|old| old.spec.replicas);
+        group::apply_defaults(
+            metadata,
+            &spec.cluster_name,
+            &mut spec.replicas,
+            stored,
+            &mut spec.template,
+            findings,
+        );
         group::default_selector(
             metadata,
             labels::DEPLOYMENT_NAME,
@@ -107,11 +115,15 @@ impl Rules for MachineDeployment {
 impl Rules for MachinePool {
     fn apply_defaults(&mut self, old: Option<&Self>, findings: &mut Findings) {
         let Self { metadata, spec, .. } = self;
-        metadata::label_with_cluster(metadata, &spec.cluster_name);
-        spec.replicas = spec.replicas.or_else(|| {
-            group::default_replicas(metadata, old.and_then(|old| old.spec.replicas), findings)
-        });
-        spec.template.spec.version.iter_mut().for_each(machine::default_version);
+        let stored = old.and_then(|old| old.spec.replicas);
+        group::apply_defaults(
+            metadata,
+            &spec.cluster_name,
+            &mut spec.replicas,
+            stored,
+            &mut spec.template,
+            findings,
+        );
         machine::default_node_deletion_timeout(&mut spec.template.spec);
     }
 

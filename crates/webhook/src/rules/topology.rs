@@ -4,7 +4,10 @@ use drover_api::annotations::{
     TOPOLOGY_UPGRADE_CONCURRENCY, UNSAFE_DISABLE_CLASS_NAME_CHECK, UNSAFE_DISABLE_VERSION_CHECK,
 };
 use drover_api::conditions::TOPOLOGY_RECONCILED;
-use drover_api::{Cluster, ClusterClass, HealthChecks, RolloutStrategy, WorkerRemediation};
+use drover_api::{
+    Cluster, ClusterClass, HealthChecks, MachineTaint, RemediationTrigger, RolloutStrategy,
+    TemplateMetadata, WorkerRemediation,
+};
 use drover_runtime::{Client, Collection, MetaExt, conditions, version};
 use drover_topology::{Problem, admission, class_key};
 
@@ -18,6 +21,20 @@ const VERSION: &str = "spec.topology.version";
 
 pub fn refuse_all(problems: impl IntoIterator<Item = Problem>, findings: &mut Findings) {
     problems.into_iter().for_each(|problem| findings.refuse(problem.field, problem.reason));
+}
+
+/// What the control plane has in both a class and a topology.
+pub fn control_plane(
+    path: &str,
+    metadata: &TemplateMetadata,
+    taints: &[MachineTaint],
+    checks: &HealthChecks,
+    trigger: &RemediationTrigger,
+    findings: &mut Findings,
+) {
+    metadata::template(&format!("{path}.metadata"), metadata, findings);
+    machine::taint_list(&format!("{path}.taints"), taints, Role::ControlPlane, findings);
+    health_check::limits(&format!("{path}.healthCheck"), checks, trigger, findings);
 }
 
 /// What a deployment's class and its entry in a topology have in common.
@@ -56,17 +73,11 @@ pub fn validate(cluster: &Cluster, findings: &mut Findings) {
         metadata::whole_number(text, 1)
     });
     findings.check(VERSION, machine::version(&topology.version));
-    let (path, control_plane) = ("spec.topology.controlPlane", &topology.control_plane);
-    metadata::template(&format!("{path}.metadata"), &control_plane.metadata, findings);
-    machine::taint_list(
-        &format!("{path}.taints"),
-        &control_plane.taints,
-        Role::ControlPlane,
-        findings,
-    );
-    let check = &control_plane.health_check;
-    health_check::limits(
-        &format!("{path}.healthCheck"),
+    let (own, check) = (&topology.control_plane, &topology.control_plane.health_check);
+    control_plane(
+        "spec.topology.controlPlane",
+        &own.metadata,
+        &own.taints,
         &check.checks,
         &check.remediation.trigger_if,
         findings,
