@@ -62,7 +62,9 @@ pub(super) async fn run<T: Object>(shared: Arc<Shared<T>>) {
         if matches!(error.code(), Some(410 | 504)) || matches!(error, Error::Undecodable { .. }) {
             resume_from = None;
         }
-        if error.code() != Some(410) {
+        if error.code() == Some(410) {
+            tracing::info!(resource = shared.collection.resource.plural, "watch expired");
+        } else {
             tracing::warn!(error = error.to_string(), "cache is falling behind");
             shared.progress.send_modify(|progress| progress.failure = Some(error.to_string()));
         }

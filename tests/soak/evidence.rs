@@ -1,0 +1,30 @@
+//! Proof that the faults reached the services, from the logs of those that met them.
+
+use drover_stack::SERVICES;
+
+use crate::faults::{API_SERVER, ETCD};
+use crate::harness::Stack;
+
+/// How often the services have logged this.
+pub fn count(stack: &Stack, text: &str) -> usize {
+    SERVICES.iter().map(|service| stack.log(service.name).matches(text).count()).sum()
+}
+
+pub fn assert_every_fault_was_felt(stack: &Stack) {
+    assert_eq!(count(stack, "panicked"), 0, "see the logs in {}", stack.dir.path().display());
+    let throttled = stack.writes().iter().filter(|write| write["code"] == 429).count();
+    let mut counts = vec![
+        ("writes answered with 429".to_owned(), throttled),
+        ("lists after 410 Gone".to_owned(), count(stack, "watch expired")),
+        ("losses of a workload cluster".to_owned(), count(stack, "cluster is unreachable")),
+    ];
+    for process in SERVICES.iter().map(|service| service.name).chain([API_SERVER, ETCD]) {
+        let kills = stack.log("supervisor").matches(&format!("{process} ended (signal: 9")).count();
+        counts.push((format!("kills of {process}"), kills));
+    }
+    for (what, count) in &counts {
+        println!("{count:>6} {what}");
+    }
+    counts.retain(|(_, count)| *count == 0);
+    assert!(counts.is_empty(), "these never happened: {counts:?}");
+}
