@@ -20,7 +20,7 @@ test *arguments:
 lint:
     cargo fmt --all --check
     cargo clippy --workspace --all-targets --locked -- --deny warnings
-    cargo clippy --workspace --test interop --test manifests --bench cost --locked -- --deny warnings
+    cargo clippy --workspace --test interop --test manifests --test soak --bench cost --locked -- --deny warnings
     buf lint proto
 
 # Check the dependencies' licences and sources (needs cargo-deny)
@@ -51,6 +51,14 @@ manifests dir:
 [no-cd]
 interop dir *arguments:
     DROVER_INTEROP_DIR="$(cd "$1" && pwd)" cargo test --workspace --locked --test interop -- --test-threads 1 "${@:2}"
+
+# Scale up and roll out on real processes, under seeded faults
+soak:
+    cargo test --workspace --locked --test soak -- --nocapture
+
+# Give each fuzzer this many seconds and a fresh seed
+fuzz seconds="30" *filter:
+    DROVER_FUZZ_SECONDS="$1" cargo test --workspace --locked --test fuzz -- --nocapture --test-threads 1 "${@:2}"
 
 # Compare Drover's cost with that of Cluster API's manager, taken from a folder
 [no-cd]

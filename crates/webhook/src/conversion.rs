@@ -3,14 +3,14 @@
 use drover_conversion::ProviderVersions;
 use drover_runtime::managed_fields::without_updates;
 use drover_runtime::provider::crd;
-use drover_runtime::{Cache, Collection, Key, Service};
+use drover_runtime::{Cache, Key};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::core::{PartialObjectMeta, Status, TypeMeta};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
-type Definition = PartialObjectMeta<CustomResourceDefinition>;
+pub type Definition = PartialObjectMeta<CustomResourceDefinition>;
 
 /// Objects stay text until their turn: a list of Machines is ten times as large once decoded.
 #[derive(Deserialize, Serialize)]
@@ -66,14 +66,7 @@ pub struct Converter {
 }
 
 impl Converter {
-    pub fn start(service: &Service) -> Self {
-        let definitions = service.watch_collection(
-            Collection::of::<Definition>(),
-            |definition: &mut Definition| {
-                (definition.metadata.managed_fields, definition.metadata.annotations) =
-                    (None, None);
-            },
-        );
+    pub fn new(definitions: Cache<Definition>) -> Self {
         Self { definitions }
     }
 

@@ -10,7 +10,7 @@ mod gates;
 mod patch;
 mod review;
 mod rules;
-mod server;
+pub mod server;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;

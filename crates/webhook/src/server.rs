@@ -4,13 +4,14 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::http::StatusCode;
 use axum::routing::post;
 use axum::{Json, Router};
-use drover_runtime::{Client, Service, service::FeatureGates};
+use drover_runtime::{Cache, Client, Collection, Service, service::FeatureGates};
 use kube::core::DynamicObject;
 use kube::core::admission::{AdmissionResponse, AdmissionReview};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use serde_json::Value;
 
+pub use crate::conversion::Definition;
 use crate::conversion::{self, Converter};
 use crate::review::{self, Request, Stage};
 use crate::{gates, rules};
@@ -24,7 +25,7 @@ type Review = Json<AdmissionReview<DynamicObject>>;
 type Answer<T> = Result<T, (StatusCode, String)>;
 
 #[derive(Clone)]
-struct Webhook {
+pub struct Webhook {
     client: Client,
     converter: Converter,
     gates: FeatureGates,
@@ -32,27 +33,35 @@ struct Webhook {
 }
 
 pub fn router(service: &Service) -> Router {
+    let definitions =
+        service.watch_collection(Collection::of::<Definition>(), |definition: &mut Definition| {
+            (definition.metadata.managed_fields, definition.metadata.annotations) = (None, None);
+        });
     // Every replica answers, and an answer must not wait behind the rate limit.
-    let webhook = Webhook {
-        client: service.client().unrestricted(),
-        converter: Converter::start(service),
-        gates: service.args().feature_gates.clone(),
-        requests: Family::default(),
-    };
+    let gates = service.args().feature_gates.clone();
+    let webhook = Webhook::new(service.client().unrestricted(), definitions, gates);
     service.metrics().register(
         "drover_webhook_requests",
         "Answered requests",
         webhook.requests.clone(),
     );
-    Router::new()
-        .route("/default", post(|webhook, review| admit(Stage::Default, webhook, review)))
-        .route("/validate", post(|webhook, review| admit(Stage::Validate, webhook, review)))
-        .layer(DefaultBodyLimit::max(MAX_ADMISSION_BYTES))
-        .route("/convert", post(convert).layer(DefaultBodyLimit::max(MAX_CONVERSION_BYTES)))
-        .with_state(webhook)
+    webhook.router()
 }
 
 impl Webhook {
+    pub fn new(client: Client, definitions: Cache<Definition>, gates: FeatureGates) -> Self {
+        Self { client, converter: Converter::new(definitions), gates, requests: Family::default() }
+    }
+
+    pub fn router(self) -> Router {
+        Router::new()
+            .route("/default", post(|webhook, review| admit(Stage::Default, webhook, review)))
+            .route("/validate", post(|webhook, review| admit(Stage::Validate, webhook, review)))
+            .layer(DefaultBodyLimit::max(MAX_ADMISSION_BYTES))
+            .route("/convert", post(convert).layer(DefaultBodyLimit::max(MAX_CONVERSION_BYTES)))
+            .with_state(self)
+    }
+
     async fn review(&self, stage: Stage, request: &Request) -> AdmissionResponse {
         if let (Stage::Validate, Some(object)) = (stage, &request.object) {
             let old = request.old_object.as_ref().map(|old| &old.data);

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 #[derive(Deserialize)]
-pub(super) struct Event<'a> {
+pub struct Event<'a> {
     #[serde(rename = "type")]
     pub kind: &'a str,
     #[serde(borrow)]
@@ -15,17 +15,13 @@ pub(super) struct Event<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Frames {
+pub struct Frames {
     incomplete: Vec<u8>,
 }
 
 impl Frames {
     /// Visits every event that `chunk` completes.
-    pub(super) fn push(
-        &mut self,
-        chunk: &[u8],
-        mut visit: impl FnMut(Event),
-    ) -> serde_json::Result<()> {
+    pub fn push(&mut self, chunk: &[u8], mut visit: impl FnMut(Event)) -> serde_json::Result<()> {
         self.incomplete.extend_from_slice(chunk);
         // Saves reading a large event again for each of its chunks.
         if !chunk.contains(&b'\n') && !chunk.trim_ascii_end().ends_with(b"}") {

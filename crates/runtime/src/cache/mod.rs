@@ -1,6 +1,6 @@
 //! An indexed, watched copy of one collection.
 
-mod frames;
+pub mod frames;
 mod reflector;
 mod store;
 
