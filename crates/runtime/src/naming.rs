@@ -4,10 +4,14 @@
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
 
 use gtmpl_ng::{Context, Limits, Template, Value};
 
 const MAX_NAME: usize = 63;
+/// The template crate's own limits on nesting are too high for a service's stack.
+const MOST_PARENTHESES: usize = 32;
+const MOST_ACTIONS: usize = 64;
 const SUFFIX_LENGTH: usize = 5;
 /// Kubernetes' alphabet for generated names, which cannot spell words.
 const ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
@@ -64,6 +68,13 @@ pub fn render(
     variables: &[(&str, &str, &str)],
     random: &str,
 ) -> Result<String, String> {
+    if template.matches('(').count() > MOST_PARENTHESES
+        || template.matches("{{").count() > MOST_ACTIONS
+    {
+        return Err(format!(
+            "the template has over {MOST_PARENTHESES} parentheses or {MOST_ACTIONS} actions"
+        ));
+    }
     // In an `Object`, unlike a `Map`, a misspelt member is an error.
     let object =
         |member: &str, value: &str| Value::Object(HashMap::from([(member.into(), value.into())]));
@@ -76,7 +87,8 @@ pub fn render(
     let limits = Limits::DEFAULT
         .with_total_iterations(1_000)
         .with_output_bytes(4_096)
-        .with_function_output(4_096);
+        .with_function_output(4_096)
+        .with_deadline(Duration::from_secs(5));
     let mut parsed = Template::with_limits(limits);
     contained(|| parsed.parse(template))
         .map_err(|error| format!("cannot parse the template: {error}"))?;
@@ -152,6 +164,19 @@ mod tests {
             machine(None, "prod", &"a".repeat(70), "x7k2p").unwrap(),
             format!("{}x7k2p", "a".repeat(58))
         );
+    }
+
+    #[test]
+    fn no_nesting_overflows_the_stack() {
+        let nested = |depth| format!("{}1{}", "(print ".repeat(depth), ")".repeat(depth));
+        assert!(name(&format!("{{{{{}}}}}", nested(200))).unwrap_err().contains("parentheses"));
+        assert!(name(&"{{if 1}}".repeat(128)).unwrap_err().contains("actions"));
+        let deepest = format!("{}{{{{{}}}}}", "{{if 1}}".repeat(63), nested(32));
+        assert!(name(&deepest).unwrap_err().contains("cannot parse"));
+        let call = format!("{{{{template `a` {}}}}}", nested(16));
+        let body = format!("{}{call}{}", "{{if 1}}".repeat(30), "{{end}}".repeat(30));
+        let endless = format!("{{{{define `a`}}}}{body}{{{{end}}}}{call}");
+        assert!(name(&endless).unwrap_err().contains("cannot render"));
     }
 
     #[test]
