@@ -1,5 +1,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
+labels:
+  - pairs: {app.kubernetes.io/name: drover-webhook}
 resources:
   - rbac.yaml
   - deployment.yaml

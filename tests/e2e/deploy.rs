@@ -79,6 +79,10 @@ async fn each_base_holds_one_locked_down_service_of_this_version() {
             of_kind(&objects, "ServiceAccount").map(name).collect::<Vec<_>>(),
             [&pod["serviceAccountName"]]
         );
+        // An upgrade picks one service out of an overlay by this label.
+        for object in &objects {
+            assert_eq!(object["metadata"]["labels"]["app.kubernetes.io/name"], name(deployment));
+        }
         assert_eq!(pod["securityContext"]["runAsNonRoot"], true);
         assert_eq!(container["securityContext"]["readOnlyRootFilesystem"], true);
         assert!(

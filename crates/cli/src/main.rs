@@ -50,7 +50,10 @@ enum Command {
     Run(Box<run::Service>),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(drover completions bash)")]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
 }
 
 fn main() -> ExitCode {

@@ -11,13 +11,12 @@ pub enum Service {
     Webhook(drover_webhook::Args),
     /// The limiter, which hands out the slots of ProvisioningLimits
     Limiter(drover_limiter::Args),
-    /// The Cluster and Machine controllers
+    /// The Cluster, Machine and ClusterResourceSet controllers
     Machine(drover_machine::Args),
-    /// The MachineDeployment and MachineSet controllers
+    /// The MachineDeployment, MachineSet and topology controllers
     Deployment(drover_deployment::Args),
     /// The MachinePool controller
     Pool(drover_pool::Args),
-
     /// The MachineHealthCheck controller, for Cluster API or OpenShift
     Health(drover_health::Args),
     /// The simulated provider, which creates no real servers
@@ -32,7 +31,6 @@ impl Service {
             Self::Machine(args) => drover_machine::run(args),
             Self::Deployment(args) => drover_deployment::run(args),
             Self::Pool(args) => drover_pool::run(args),
-
             Self::Health(args) => drover_health::run(args),
             Self::Sim(args) => drover_sim::run(args),
         }

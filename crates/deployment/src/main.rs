@@ -1,7 +1,7 @@
 use clap::Parser;
 use std::process::ExitCode;
 
-/// Runs the MachineDeployment and MachineSet controllers.
+/// Reconciles MachineDeployments, MachineSets, ClusterClasses and Clusters' topologies.
 #[derive(Parser)]
 #[command(name = "drover-deployment-controller", version)]
 struct Command {
