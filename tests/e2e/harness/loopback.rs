@@ -1,13 +1,18 @@
 //! Ports on loopback.
 
+use std::collections::BTreeSet;
 use std::net::{SocketAddr, TcpListener};
 
+use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 /// Below the ports of stacks and of outgoing connections, so that it stays free while unused.
 pub fn free_address() -> SocketAddr {
-    let mut ports = (0..100).map(|_| fastrand::u16(20_000..24_000));
-    ports
+    // A port looks free until its taker listens, so none is given out twice.
+    static GIVEN: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
+    let ports = (0..100).map(|_| fastrand::u16(20_000..24_000));
+    let mut unused = ports.filter(|port| GIVEN.lock().insert(*port));
+    unused
         .find_map(|port| TcpListener::bind(("127.0.0.1", port)).ok())
         .unwrap()
         .local_addr()

@@ -7,11 +7,12 @@ use super::instance::{ELECTION, Instance};
 use crate::fleet::{Fleet, machine_yaml, pool_yaml};
 use crate::harness::{Run, Stack, drover, name};
 use crate::limiter::Limit;
+use crate::machine::wait_message;
 
 const FILTER: &str = "cluster.x-k8s.io/watch-filter";
-/// What Cluster API's Deployment passes by default, but for pools.
+/// What Cluster API's Deployment passes by default, but for pools and VolumeAttachments.
 const GATES: &str = "--feature-gates=MachinePool=false,ClusterTopology=false,RuntimeSDK=false,\
-    MachineSetPreflightChecks=true,MachineWaitForVolumeDetachConsiderVolumeAttachments=true,\
+    MachineSetPreflightChecks=true,MachineWaitForVolumeDetachConsiderVolumeAttachments=false,\
     PriorityQueue=true,ReconcilerRateLimiting=true,InPlaceUpdates=false,MachineTaintPropagation=false";
 
 /// The machine and deployment controllers for one part of a fleet.
@@ -55,6 +56,25 @@ async fn assert_gates_are_heeded(stack: &Stack, fleet: &Fleet<'_>) {
     assert!(!metrics("pool-diagnostics").await.contains("controller=\""));
     let deployment = metrics("deployment-diagnostics").await;
     assert!(deployment.contains("controller=\"machineset\"") && !deployment.contains("topology"));
+}
+
+/// Deletes a Machine whose Node has a volume that only a VolumeAttachment tells of.
+async fn delete_with_attachment(fleet: &Fleet<'_>) -> String {
+    let machines = fleet.ns.list("Machine").await;
+    let machine = machines.iter().find(|it| it["spec"]["clusterName"] == fleet.cluster).unwrap();
+    let (node, name) = (&machine["status"]["nodeRef"]["name"], name(machine));
+    let spec =
+        json!({"attacher": "sim", "nodeName": node, "source": {"persistentVolumeName": "disk"}});
+    let (api, kind) = ("storage.k8s.io/v1", "VolumeAttachment");
+    fleet
+        .ns
+        .apply_object(
+            &json!({"apiVersion": api, "kind": kind, "metadata": {"name": name}, "spec": spec}),
+        )
+        .await;
+    fleet.ns.patch_status(kind, name, json!({"attached": true})).await;
+    fleet.ns.delete("Machine", name).await;
+    name.to_owned()
 }
 
 #[tokio::test]
@@ -118,6 +138,9 @@ async fn instances_split_a_fleet_by_filter_and_by_namespace_under_one_limit() {
     assert!(node["metadata"]["annotations"]["note"].is_null(), "{node}");
 
     assert_gates_are_heeded(&stack, red).await;
+    let (gated, usual) = (delete_with_attachment(red).await, delete_with_attachment(blue).await);
+    shared.wait_gone("Machine", &gated).await;
+    wait_message(&shared, "Machine", &usual, "Deleting", "Volume disk: still attached").await;
 }
 
 #[tokio::test]

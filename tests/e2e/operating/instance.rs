@@ -26,7 +26,7 @@ impl Instance {
         flags: &[&str],
         environment: &[(&str, &str)],
     ) -> Self {
-        let [address, health, diagnostics] = distinct_addresses();
+        let [address, health, diagnostics] = std::array::from_fn(|_| free_address());
         let mut command = Process::command(Path::new(env!("CARGO_BIN_EXE_drover")));
         command.env_clear().envs(environment.iter().copied()).args(["run", service]).args(flags);
         command.arg("--kubeconfig").arg(stack.dir.service_kubeconfig(service));
@@ -71,15 +71,4 @@ impl Instance {
         self.process.terminate();
         assert!(self.process.ended().await.success(), "{}", self.log());
     }
-}
-
-/// A port looks free until the instance that got it has started, so none is given out twice.
-fn distinct_addresses() -> [SocketAddr; 3] {
-    static TAKEN: parking_lot::Mutex<Vec<SocketAddr>> = parking_lot::Mutex::new(Vec::new());
-    let mut taken = TAKEN.lock();
-    std::array::from_fn(|_| {
-        let address = std::iter::repeat_with(free_address).find(|it| !taken.contains(it)).unwrap();
-        taken.push(address);
-        address
-    })
 }
