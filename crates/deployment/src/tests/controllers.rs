@@ -1,9 +1,6 @@
 //! The controllers in the model: passes that plan on the caches and send one write at a time.
 
-use super::{
-    store::merged,
-    world::{NAME, World},
-};
+use super::world::{NAME, World};
 use crate::{Action, Plan, deployment, remediation, set};
 use drover_api::{
     Machine, MachineDeployment, MachineDeploymentStatus, MachineSet, MachineSetStatus,
@@ -14,6 +11,7 @@ use drover_runtime::{
     conditions::{Conditions, Verdict, stamp},
     gate::{Hold, Reservations},
 };
+use drover_schedules::merged;
 use serde_json::Value;
 use std::{
     collections::{BTreeSet, VecDeque},
@@ -41,11 +39,11 @@ impl World {
     }
 
     fn versions(&self) -> [usize; 3] {
-        [self.deployments.version, self.sets.version, self.machines.version]
+        [self.deployments.version(), self.sets.version(), self.machines.version()]
     }
 
     pub fn objects(&self) -> Vec<String> {
-        self.deployments.cache.keys().chain(self.sets.cache.keys()).cloned().collect()
+        self.deployments.cache().keys().chain(self.sets.cache().keys()).cloned().collect()
     }
 
     /// Runs the controllers, but not the providers, until they write no more. Returns whether they wrote.
@@ -91,9 +89,9 @@ impl World {
     pub fn step(&mut self, name: &str) {
         let mut worker = self.workers.remove(name).unwrap_or_default();
         let cached = [
-            self.deployments.cached_version(),
-            self.sets.cached_version(),
-            self.machines.cached_version(),
+            self.deployments.cached_version,
+            self.sets.cached_version,
+            self.machines.cached_version,
         ];
         if let Some(write) = worker.unsent.pop_front() {
             let before = self.versions();
@@ -110,17 +108,17 @@ impl World {
     }
 
     fn cached_machines(&self, set: &MachineSet) -> Vec<Arc<Machine>> {
-        let all = self.machines.cache.values();
+        let all = self.machines.cache().values();
         all.filter(|machine| machine.metadata.is_controlled_by(&set.metadata)).cloned().collect()
     }
 
     fn plan_deployment(&self) -> VecDeque<Write> {
-        let Some(deployment) = self.deployments.cache.get(NAME).cloned() else {
+        let Some(deployment) = self.deployments.cache().get(NAME).cloned() else {
             return VecDeque::new();
         };
         let (own, other_sets): (Vec<_>, Vec<_>) = self
             .sets
-            .cache
+            .cache()
             .values()
             .cloned()
             .partition(|set| set.metadata.is_controlled_by(&deployment.metadata));
@@ -142,14 +140,14 @@ impl World {
     }
 
     pub fn set_snapshot(&self, name: &str) -> Option<set::Snapshot> {
-        let set = self.sets.cache.get(name)?.clone();
+        let set = self.sets.cache().get(name)?.clone();
         Some(set::Snapshot {
             surroundings: self.surroundings.clone(),
             machines: self.cached_machines(&set),
             unreadable: Vec::new(),
             orphans: self
                 .machines
-                .cache
+                .cache()
                 .values()
                 .filter(|it| it.metadata.controller().is_none())
                 .cloned()
@@ -177,8 +175,9 @@ impl World {
             unsent.filter(|write| matches!(write, Write::Act(Action::CreateMachine(_)))).count();
         let free =
             limit.saturating_sub(reserved + self.names(|it| it.status.node_ref.is_none()).len());
-        let ids =
-            (0..wanted.min(free)).map(|slot| format!("{}-{slot}", self.machines.version)).collect();
+        let ids = (0..wanted.min(free))
+            .map(|slot| format!("{}-{slot}", self.machines.version()))
+            .collect();
         let hold = (wanted > free).then(|| Hold::new("WaitingForSlot", "Waiting".into()));
         Reservations::Limited { ids, hold }
     }
@@ -217,10 +216,7 @@ impl World {
                 self.sets.put(set);
             }
             Action::UpdateSet { from, to } if self.sets.is_unchanged(&from) => {
-                let mut set = self.sets.applied(field_managers::MACHINE_DEPLOYMENT, *to);
-                set.metadata.generation =
-                    from.metadata.generation.map(|it| it + i64::from(set.spec != from.spec));
-                set.status = from.status.clone();
+                let set = self.sets.applied(field_managers::MACHINE_DEPLOYMENT, *to);
                 self.sets.put(set);
             }
             Action::DeleteSet(set) if self.sets.is_unchanged(&set) => {
@@ -236,7 +232,7 @@ impl World {
             }
             Action::CreateMachine(new) => {
                 self.checker.creating_machine(&self.machines.server);
-                let name = format!("m{:03}", self.machines.version);
+                let name = format!("m{:03}", self.machines.version());
                 let mut machine = self
                     .machines
                     .applied(field_managers::MACHINE_SET, set::new_machine(&new, &name));
@@ -244,8 +240,7 @@ impl World {
                 self.machines.put(machine);
             }
             Action::UpdateMachine(update) if self.machines.is_unchanged(&update) => {
-                let mut machine = self.machines.applied(field_managers::MACHINE_SET, *update);
-                machine.status = self.machines.server[machine.metadata.name()].status.clone();
+                let machine = self.machines.applied(field_managers::MACHINE_SET, *update);
                 self.machines.put(machine);
             }
             Action::DeleteMachine(machine) if self.machines.is_unchanged(&machine) => {

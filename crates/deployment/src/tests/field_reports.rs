@@ -1,14 +1,12 @@
 //! Faults that operators of Cluster API have reported.
 
-use super::{
-    store::merged,
-    world::{BROKEN, NAME, World, on_delete, strategy},
-};
+use super::world::{BROKEN, NAME, World, on_delete, strategy};
 use drover_api::{ConditionStatus, annotations, conditions::*};
 use drover_runtime::{
     MetaExt,
     conditions::{find, stamp},
 };
+use drover_schedules::merged;
 use serde_json::json;
 use std::sync::Arc;
 
@@ -41,11 +39,11 @@ fn accept_departures(world: &mut World) {
 #[test]
 fn a_new_drain_timeout_replaces_no_machine_and_costs_one_write_each() {
     let mut world = World::running(3, json!({}));
-    let (before, writes) = (world.at("v1.0.0"), world.machines.version);
+    let (before, writes) = (world.at("v1.0.0"), world.machines.version());
     set_drain_timeout(&mut world, 300);
     assert_eq!((world.at("v1.0.0"), world.sizes()), (before, vec![3]));
     assert_eq!(drain_timeouts(&world), [Some(300); 3]);
-    assert_eq!(world.machines.version - writes, 3);
+    assert_eq!(world.machines.version() - writes, 3);
 }
 
 /// cluster-api#10588

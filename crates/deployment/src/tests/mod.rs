@@ -1,11 +1,10 @@
 //! Both planners together, on a model of the API server with lagging caches and crashes.
 
-mod checker;
 mod controllers;
 mod field_reports;
 mod preflight;
 mod random;
 mod rollouts;
 mod sets;
-mod store;
+mod watched;
 mod world;

@@ -1,12 +1,10 @@
 //! The preflight checks.
 
-use super::{
-    store::merged,
-    world::{World, provider_object},
-};
+use super::world::{World, provider_object};
 use crate::preflight::{Checks, failures};
 use drover_api::{annotations, conditions::*};
 use drover_runtime::provider::Referenced;
+use drover_schedules::merged;
 use serde_json::{Value, json};
 use std::sync::Arc;
 

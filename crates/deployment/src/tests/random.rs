@@ -1,4 +1,4 @@
-//! Seeded schedules. `DROVER_SEEDS=FROM..TO` runs others.
+//! Seeded schedules of one deployment, with larger sizes and more edits than all planners can afford.
 
 use super::world::{BROKEN, World, on_delete, strategy};
 use drover_api::{annotations, conditions::*};
@@ -7,9 +7,9 @@ use drover_runtime::{
     conditions::{find, stamp},
     group::is_available,
 };
+use drover_schedules::seeds;
 use fastrand::Rng;
 use serde_json::{Value, json};
-use std::panic::catch_unwind;
 
 #[derive(Clone, Copy)]
 enum Faults {
@@ -133,11 +133,7 @@ fn finish(world: &mut World) {
 }
 
 fn run_all(faults: Faults) {
-    let range = std::env::var("DROVER_SEEDS").unwrap_or("0..40".into());
-    let (from, to) = range.split_once("..").unwrap();
-    for seed in from.parse::<u64>().unwrap()..to.parse().unwrap() {
-        assert!(catch_unwind(|| run(seed, faults)).is_ok(), "DROVER_SEEDS={seed}..{}", seed + 1);
-    }
+    seeds::run(0..40, |seed| run(seed, faults));
 }
 
 #[test]

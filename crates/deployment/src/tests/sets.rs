@@ -1,9 +1,6 @@
 //! Single passes over a MachineSet.
 
-use super::{
-    store::merged,
-    world::{World, provider_object},
-};
+use super::world::{World, provider_object};
 use crate::{Action, Setback, set};
 use drover_api::{annotations, conditions::*};
 use drover_runtime::{
@@ -11,6 +8,7 @@ use drover_runtime::{
     conditions::{find, stamp},
     gate::Reservations,
 };
+use drover_schedules::merged;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use std::sync::Arc;
@@ -18,7 +16,7 @@ use std::sync::Arc;
 /// The world's one set, with `patch` merged in.
 fn snapshot(world: &mut World, patch: Value) -> set::Snapshot {
     world.deliver();
-    let mut snapshot = world.set_snapshot(world.sets.cache.keys().next().unwrap()).unwrap();
+    let mut snapshot = world.set_snapshot(world.sets.cache().keys().next().unwrap()).unwrap();
     snapshot.set = Arc::new(merged(&*snapshot.set, &patch));
     snapshot
 }

@@ -1,10 +1,6 @@
 //! The model: one deployment, and what users and providers do to it.
 
-use super::{
-    checker::Checker,
-    controllers::Worker,
-    store::{Store, merged},
-};
+use super::{controllers::Worker, watched::Watched};
 use crate::{Surroundings, preflight::Checks};
 use drover_api::{
     Cluster, Condition, Machine, MachineDeployment, MachineSet, NameRef, conditions::*,
@@ -15,6 +11,7 @@ use drover_runtime::{
     owner_reference,
     provider::{Contract, ProviderObject, Referenced},
 };
+use drover_schedules::{Checker, merged};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -24,9 +21,9 @@ pub const NAME: &str = "workers";
 pub const BROKEN: &str = "v0.0.0";
 
 pub struct World {
-    pub deployments: Store<MachineDeployment>,
-    pub sets: Store<MachineSet>,
-    pub machines: Store<Machine>,
+    pub deployments: Watched<MachineDeployment>,
+    pub sets: Watched<MachineSet>,
+    pub machines: Watched<Machine>,
     pub surroundings: Surroundings,
     /// The most Machines that may lack a Node.
     pub limit: Option<usize>,
@@ -49,9 +46,9 @@ impl World {
             "metadata": {"name": "box", "ownerReferences": [owner_reference(&cluster, false)]},
         }));
         let mut world = Self {
-            deployments: Store::new(),
-            sets: Store::new(),
-            machines: Store::new(),
+            deployments: Watched::new("MachineDeployment"),
+            sets: Watched::new("MachineSet"),
+            machines: Watched::new("Machine"),
             surroundings: Surroundings {
                 cluster: Some(cluster.into()),
                 control_plane: None,

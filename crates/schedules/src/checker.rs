@@ -1,10 +1,10 @@
-//! The promises, checked against what the server holds at each write. It shares no code with the
-//! planners.
+//! A deployment's promises, checked against what the server holds at each write. It shares no code
+//! with the planners.
 //!
 //! A controller cannot act on what it has not seen. So between two moments of rest, any of the
 //! deployment's specs since the first may apply, and failures since then are not held against it.
 
-use drover_api::{Machine, MachineDeployment, MachineSet};
+use drover_api::{Machine, MachineDeployment, MachineSet, MachineSpec, ProviderRef};
 use serde_json::{Value, json};
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -37,13 +37,17 @@ fn serving(machines: &Machines) -> usize {
     machines.values().filter(|machine| serves(machine)).count()
 }
 
+fn recipe(spec: &MachineSpec) -> (&Option<String>, &ProviderRef, &Option<ProviderRef>) {
+    (&spec.version, &spec.infrastructure_ref, &spec.bootstrap.config_ref)
+}
+
 /// The most Machines, the fewest available ones, and the most remediations.
 fn promises(deployment: &MachineDeployment) -> (usize, usize, usize) {
-    let replicas = deployment.spec.replicas.unwrap() as usize;
+    let replicas = deployment.spec.replicas.expect("admission sets the replicas") as usize;
     let number = |value: &Value, round: fn(f64) -> f64| match value.as_str() {
         Some(text) => {
-            Some(round(text.replace('%', "").parse::<f64>().unwrap() * replicas as f64 / 100.0)
-                as usize)
+            let percent: f64 = text.strip_suffix('%')?.parse().ok()?;
+            Some(round(percent * replicas as f64 / 100.0) as usize)
         }
         None => value.as_u64().map(|number| number as usize),
     };
@@ -115,10 +119,12 @@ impl Checker {
 
     pub fn remediating(&self, victim: &Machine, machines: &Machines) {
         assert!(
-            has(victim, "HealthCheckSucceeded", "False") && has(victim, "OwnerRemediated", "False")
+            has(victim, "HealthCheckSucceeded", "False") && has(victim, "OwnerRemediated", "False"),
+            "a Machine is remediated without a request"
         );
         let is_remediated = |machine: &&Arc<Machine>| {
-            machine.status.conditions.iter().any(|condition| condition.reason == "MachineDeleting")
+            let mut conditions = machine.status.conditions.iter();
+            is_leaving(machine) && conditions.any(|condition| condition.reason == "MachineDeleting")
         };
         assert!(
             machines.values().filter(is_remediated).count() < self.most_remediations,
@@ -129,7 +135,7 @@ impl Checker {
     pub fn creating_set(&self, new: &MachineSet, sets: &BTreeMap<String, Arc<MachineSet>>) {
         let is_twin = |set: &Arc<MachineSet>| {
             set.metadata.deletion_timestamp.is_none()
-                && set.spec.template.spec.version == new.spec.template.spec.version
+                && recipe(&set.spec.template.spec) == recipe(&new.spec.template.spec)
         };
         assert!(self.may_repeat_template || !sets.values().any(is_twin), "a set is created twice");
     }
