@@ -111,8 +111,10 @@ impl<'a> MetadataEdit<'a> {
         self.new.labels.get_or_insert_default().insert(labels::CLUSTER_NAME.into(), name.into());
     }
 
+    /// Also while the Cluster is being deleted: it waits for all its groups, but deletes only those
+    /// that it owns.
     pub fn add_owner(&mut self, cluster: &Cluster) {
-        if !self.old.is_owned_by(&cluster.metadata) && !cluster.metadata.is_deleting() {
+        if !self.old.is_owned_by(&cluster.metadata) && !is_orphaning(&cluster.metadata) {
             let owner = owner_reference(cluster, false);
             let owners = self.new.owner_references.get_or_insert_default();
             // After a restore from a backup the same Cluster has a new UID.

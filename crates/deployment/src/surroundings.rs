@@ -45,9 +45,9 @@ impl Surroundings {
         let templates =
             self.infrastructure_template.found().into_iter().chain(self.bootstrap_template());
         templates.filter(|object| object.kind().ends_with("Template")).filter_map(|template| {
-            // No label: Clusters may share a template.
+            // Clusters may share a template, so it gets no label, and no owner that is leaving.
             let mut edit = MetadataEdit::new(template.metadata());
-            edit.add_owner(self.cluster.as_ref()?);
+            edit.add_owner(self.cluster.as_ref().filter(|it| !it.metadata.is_deleting())?);
             Some(Action::ClaimTemplate { patch: edit.into_patch()?, template: template.clone() })
         })
     }

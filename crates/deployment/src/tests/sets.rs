@@ -1,12 +1,13 @@
 //! Single passes over a MachineSet.
 
-use super::world::{World, provider_object};
+use super::world::{NAME, World, provider_object};
 use crate::{Action, Setback, set};
 use drover_api::{annotations, conditions::*};
 use drover_runtime::{
     MetaExt,
     conditions::{find, stamp},
     gate::Reservations,
+    provider::Referenced,
 };
 use drover_schedules::merged;
 use jiff::Timestamp;
@@ -173,4 +174,26 @@ fn a_failed_creation_is_reported_and_the_generation_is_not_observed() {
         "Scaling up from 1 to 2 replicas is blocked:\n* no quota"
     );
     assert_eq!(status.observed_generation, Some(1));
+}
+
+#[test]
+fn a_cluster_in_deletion_comes_to_own_a_late_group_but_not_its_template() {
+    for (finalizer, owners) in [("cluster.cluster.x-k8s.io", 1), ("orphan", 0)] {
+        let mut world = World::running(1, json!({}));
+        let metadata = json!({"uid": "c", "name": "c", "deletionTimestamp": stamp(world.now), "finalizers": [finalizer]});
+        world.surroundings.cluster = serde_json::from_value(json!({"metadata": metadata})).unwrap();
+        let template =
+            provider_object(json!({"apiVersion": "a.b/v1", "kind": "BoxTemplate", "metadata": {}}));
+        world.surroundings.infrastructure_template = Referenced::Found(template);
+
+        world.deployments.edit(NAME, |it| it.metadata.owner_references = None);
+        world.reconcile();
+        assert_eq!(world.deployment().metadata.owners().len(), owners, "{finalizer}");
+
+        let alone = json!({"metadata": {"ownerReferences": null, "labels": null}});
+        let snapshot = snapshot(&mut world, alone);
+        let plan = set::plan(&snapshot, &Reservations::Unlimited, world.now);
+        assert_eq!(merged(&*snapshot.set, &plan.patch.unwrap()).metadata.owners().len(), owners);
+        assert!(!plan.actions.iter().any(|it| matches!(it, Action::ClaimTemplate { .. })));
+    }
 }
