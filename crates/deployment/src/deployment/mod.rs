@@ -16,11 +16,12 @@ use crate::{
 use bounds::Bounds;
 use drover_api::{
     Machine, MachineDeployment, MachineDeploymentStatus, MachineSet, annotations,
-    conditions::PAUSED, finalizers,
+    conditions::{PAUSED, PROVISIONING_ADMITTED},
+    finalizers,
 };
 use drover_runtime::{
     MetaExt, Wake,
-    conditions::{Conditions, Verdict},
+    conditions::{Conditions, Verdict, is_false},
     departures,
     group::{Group, awaits_remediation, count},
     pause,
@@ -195,14 +196,18 @@ fn remediate(situation: &Situation, bounds: &Bounds) -> Vec<Action> {
         }
         false => Vec::new(),
     };
+    let is_queued =
+        leading.is_some_and(|it| is_false(&it.set.status.conditions, PROVISIONING_ADMITTED));
     let obstacle = |machine: &Machine| {
         let is_old = !leading.is_some_and(|it| machine.metadata.is_controlled_by(&it.set.metadata));
-        if is_old && !bounds.is_on_delete {
+        // Without a Node it keeps a slot, which the Machine that is to replace it may be waiting for.
+        let blocks_rollout = is_queued && machine.status.node_ref.is_none();
+        if is_old && !bounds.is_on_delete && !blocks_rollout {
             Some(Verdict::no("CannotBeRemediated").because("The rollout will replace the Machine"))
         } else if is_old && !departures::are_accepted(cluster, &machine.metadata) {
             let consent = departures::how_to_accept(&deployment.spec.cluster_name);
             Some(Verdict::no("DeletionHeld").because(format!(
-                "Cluster API leaves an outdated Machine of an OnDelete deployment alone. To have it replaced, {consent}"
+                "Cluster API leaves an outdated Machine alone. To have it replaced, {consent}"
             )))
         } else {
             (!failures.is_empty()).then(|| remediation::deferred(&failures.join("; ")))

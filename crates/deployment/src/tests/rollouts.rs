@@ -123,6 +123,26 @@ fn queued_demand_moves_to_the_new_template() {
 }
 
 #[test]
+fn a_failed_old_machine_gives_up_the_slot_that_the_rollout_waits_for() {
+    for (limit, is_replaced) in [(Some(1), true), (None, false)] {
+        let mut world = World::new(1, json!({}));
+        world.limit = limit;
+        world.reconcile();
+        world.wait(1);
+        let stuck = world.at("v1.0.0");
+        world.roll_to("v2.0.0");
+        world.reconcile();
+        assert_eq!(world.deleting(), [""; 0], "it may yet join");
+
+        world.condemn(&stuck[0]);
+        world.reconcile();
+        assert_eq!(world.deleting() == stuck, is_replaced, "under the limit {limit:?}");
+        world.settle();
+        assert_eq!((world.sizes(), world.at("v2.0.0").len()), (vec![1], 1));
+    }
+}
+
+#[test]
 fn remediation_keeps_to_max_in_flight_across_sets_and_forgets_the_recovered() {
     let mut world = World::running(4, on_delete());
     world.edit(json!({"remediation": {"maxInFlight": "25%"}}));
