@@ -163,13 +163,15 @@ impl Book {
             .position(|grant| grant.id == id && grant.subject.namespace == namespace)
     }
 
-    /// Keeps a grant that has been used or returned from being made again.
+    /// Keeps a grant that has been used or returned from being made again. The caller must hear,
+    /// even at 0: it may by now want as many again, and would think that it had already asked.
     pub(super) fn lower_demand(&mut self, grant: &LedgerGrant) {
         let (uid, holder) = (grant.subject.uid.clone(), grant.holder.clone());
-        if let Some(Demand { request, .. }) =
+        if let Some(Demand { request, has_news, .. }) =
             self.demands.get_mut(&Claim { uid, resource: resource_of(grant).into(), holder })
             && !request.spent.contains(&grant.id)
         {
+            *has_news |= request.count > 0;
             request.count = request.count.saturating_sub(1);
         }
     }

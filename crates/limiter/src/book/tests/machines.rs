@@ -21,6 +21,19 @@ fn a_reservation_becomes_its_machines_slot_and_is_not_made_again() {
 }
 
 #[test]
+fn a_set_hears_when_its_last_reservation_is_taken_up() {
+    let mut rig = Rig::new(json!({"maxInFlight": 5}));
+    rig.set("set", "a", 2);
+    let first = rig.ask("set", 1).grants.remove(0);
+    rig.member_of("set", "machine", &first.id);
+    rig.ask("machine", 1);
+    let news =
+        rig.book.take_news().map(|(request, outcome)| (&*request.subject.name, outcome.granted));
+    assert_eq!(news.collect::<Vec<_>>(), [("set", 0)]);
+    assert_ne!(rig.ask("set", 1).grants[0].id, first.id, "the same demand again is for another");
+}
+
+#[test]
 fn withdrawing_returns_only_the_reservations_that_are_not_spent() {
     let mut rig = Rig::new(json!({"maxInFlight": 3}));
     rig.set("set", "a", 3);
