@@ -16,20 +16,18 @@ use drover_runtime::{
     provider::{ProviderObject, claim::is_cluster_api},
 };
 use jiff::Timestamp;
+use kube::core::ObjectMeta;
 use serde_json::json;
 use std::{collections::HashSet, sync::Arc};
 
 #[derive(Debug)]
 pub enum Step {
-    Create(Box<Machine>),
+    /// Holds only if a live read of the server bears out [`needs_machine`].
+    Create { machine: Box<Machine>, server: ProviderObject },
     /// Applies the template's in-place fields.
     Update(Box<Machine>),
     /// Writes the conditions that are the pool's, and then perhaps deletes the Machine.
-    Report {
-        machine: Arc<Machine>,
-        status: Box<MachineStatus>,
-        remediate: bool,
-    },
+    Report { machine: Arc<Machine>, status: Box<MachineStatus>, remediate: bool },
 }
 
 /// At most one step for each Machine. Those that exist come first: one may be stuck in a drain.
@@ -44,14 +42,20 @@ pub fn plan(
         update(pool, machine).or_else(|| report(pool, cluster, machine, now))
     });
     let covered: HashSet<_> = machines.iter().map(|it| &*it.spec.infrastructure_ref.name).collect();
-    // A server that a Machine has owned is going with that Machine, whatever the caches show yet.
     let is_new = |server: &&ProviderObject| {
-        let mut owners = server.metadata().owners().iter();
         !pool.metadata.is_deleting()
             && !covered.contains(server.metadata().name())
-            && !owners.any(|owner| owner.kind == "Machine" && is_cluster_api(owner))
+            && needs_machine(Some(server.metadata()))
     };
     upkeep.chain(servers.iter().filter(is_new).map(|server| create(pool, server))).collect()
+}
+
+/// A server that a Machine has owned is going with that Machine, whatever the caches show yet. A
+/// Machine for one that is gone would stay for ever.
+pub fn needs_machine(server: Option<&ObjectMeta>) -> bool {
+    server.is_some_and(|server| {
+        !server.owners().iter().any(|owner| owner.kind == "Machine" && is_cluster_api(owner))
+    })
 }
 
 fn create(pool: &MachinePool, server: &ProviderObject) -> Step {
@@ -59,7 +63,7 @@ fn create(pool: &MachinePool, server: &ProviderObject) -> Step {
     let mut machine =
         desired(pool, name, ProviderRef::new(group.unwrap_or_default(), server.kind(), name));
     mark_as_ours(&mut machine);
-    Step::Create(machine.into())
+    Step::Create { machine: machine.into(), server: server.clone() }
 }
 
 fn update(pool: &MachinePool, machine: &Machine) -> Option<Step> {

@@ -103,7 +103,13 @@ impl MemberReconciler {
     ) -> Result<()> {
         let machines = writes.to(&self.caches.machines);
         match step {
-            Step::Create(machine) => {
+            Step::Create { machine, server } => {
+                // The servers' cache can lag behind the Machines' by a server's whole life.
+                let servers = self.caches.providers.writer(writes, &server)?;
+                let live = servers.read_live(&server.key()).await?;
+                if !machines::needs_machine(live.as_ref().map(|it| &it.metadata)) {
+                    return Ok(());
+                }
                 // An apply would take over a namesake, and the cache holds only pools' Machines.
                 let (key, cache) = (machine.metadata.key(), &self.caches.machines);
                 let namesake: Option<Machine> =

@@ -1,5 +1,5 @@
 use super::{
-    machines::{Step, plan},
+    machines::{Step, needs_machine, plan},
     nodes::{Absences, patch, retire},
 };
 use crate::examples::*;
@@ -30,7 +30,7 @@ fn inherited(conditions: &[(&str, &str)]) -> Arc<Machine> {
 fn each_new_server_gets_a_machine_unless_the_pool_is_going() {
     let servers = [server("new", "MachinePool"), server("going", "Machine")];
     let steps = plan(&pool(template(json!({"minReadySeconds": 7}))), None, &[], &servers, at(1));
-    let [Step::Create(machine)] = &steps[..] else { panic!("{steps:?}") };
+    let [Step::Create { machine, .. }] = &steps[..] else { panic!("{steps:?}") };
     let expected = json!({
         "clusterName": "c",
         "bootstrap": {"dataSecretName": ""},
@@ -40,6 +40,13 @@ fn each_new_server_gets_a_machine_unless_the_pool_is_going() {
     assert_eq!((machine.metadata.name(), json!(machine.spec)), ("new", expected));
     let deleted = pool(json!({"metadata": {"deletionTimestamp": at(0)}}));
     assert!(plan(&deleted, None, &[], &servers, at(1)).is_empty());
+}
+
+#[test]
+fn no_machine_is_made_for_a_server_that_has_since_gone_or_been_taken() {
+    let live = [Some(server("a", "MachinePool")), Some(server("a", "Machine")), None];
+    let needs = live.map(|server| needs_machine(server.as_ref().map(ProviderObject::metadata)));
+    assert_eq!(needs, [true, false, false]);
 }
 
 // cluster-api-provider-azure#5159
