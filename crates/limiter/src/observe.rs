@@ -14,7 +14,8 @@ use drover_api::{
 use drover_runtime::gate::matching::Profile;
 use drover_runtime::provider::Providers;
 use drover_runtime::{
-    Cache, InCluster, Index, Key, MetaExt, Object, Service, conditions, is_control_plane,
+    Cache, Collection, InCluster, Index, Key, MetaExt, Object, Service, conditions,
+    is_control_plane,
 };
 use k8s_openapi::api::core::v1::Namespace;
 use kube::core::{DynamicObject, ObjectMeta, PartialObjectMeta};
@@ -170,6 +171,7 @@ impl Caches {
         clusters.extend(observed.sets.iter().map(|set| set.cluster_key()));
         self.add_surroundings(&mut observed, clusters);
         self.add_abandoned_infrastructure(&mut observed, book).await;
+        self.add_unconfirmed_recoveries(&mut observed, book).await;
         observed
     }
 
@@ -202,6 +204,27 @@ impl Caches {
                 observed.lingering.insert(uid.clone());
             }
         }
+    }
+
+    /// Only the server's word ends a ticket for a recovery: the cache may not show the failure yet.
+    async fn add_unconfirmed_recoveries(&self, observed: &mut Observed, book: &Book) {
+        let mut unconfirmed = Vec::new();
+        for Machine { metadata, .. } in book.recovered(observed) {
+            // A list of one, since the limiter's role has no `get`.
+            let one = Collection::of::<PartialObjectMeta<Machine>>()
+                .within(Some(metadata.namespace()))
+                .fields(format!("metadata.name={}", metadata.name()));
+            let live = self
+                .machines
+                .client()
+                .list::<PartialObjectMeta<Machine>>(&one)
+                .await
+                .unwrap_or_default();
+            if !live.iter().any(|it| it.metadata.resource_version == metadata.resource_version) {
+                unconfirmed.push(metadata.uid().to_owned());
+            }
+        }
+        observed.lingering.extend(unconfirmed);
     }
 
     async fn start_of(

@@ -5,11 +5,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use drover_api::{GrantKind, LedgerGrant};
+use drover_api::{GrantKind, LedgerGrant, Machine, conditions::HEALTH_CHECK_SUCCEEDED};
 use drover_limiter_client::REMEDIATIONS;
+use drover_runtime::{MetaExt, conditions::is_false};
 
 use super::{ANSWER_MILLIS, Book, MOST_GRANTS};
-use crate::fleet::{Fleet, MachineState, Millis, State};
+use crate::fleet::{Fleet, MachineState, Millis, Observed, State};
 
 #[derive(Default)]
 struct Group<'a> {
@@ -73,6 +74,20 @@ impl Book {
                 self.ledger.grants.push(ticket);
             }
         }
+    }
+
+    /// The Machines that hold a ticket and look healthy. One that a lagging cache may have wrong
+    /// belongs in `lingering`, or its ticket would end while its remediation runs.
+    pub fn recovered<'a>(&self, observed: &'a Observed) -> Vec<&'a Machine> {
+        let tickets =
+            self.ledger.grants.iter().filter(|grant| grant.kind == GrantKind::Remediation);
+        let holders: HashSet<_> = tickets.map(|ticket| ticket.subject.uid.as_str()).collect();
+        let looks_recovered = |machine: &&Machine| {
+            holders.contains(machine.metadata.uid())
+                && !machine.metadata.is_deleting()
+                && !is_false(&machine.status.conditions, HEALTH_CHECK_SUCCEEDED)
+        };
+        observed.machines.iter().map(|(machine, _)| &**machine).filter(looks_recovered).collect()
     }
 
     fn is_still_wanted(&self, ticket: &LedgerGrant, original: &MachineState, now: Millis) -> bool {

@@ -89,3 +89,25 @@ fn a_replacement_goes_first_once_even_with_no_cap_on_remediations() {
     rig.remove("failed");
     assert_eq!((rig.ask("set", 1).granted, rig.ask("older", 9).granted), (0, 1));
 }
+
+#[test]
+fn a_ticket_outlasts_a_cache_that_does_not_show_the_failure_yet() {
+    let mut rig = Rig::new(json!({"maxRemediating": 1}));
+    for name in ["first", "second"] {
+        rig.machine(name, "a", json!({}));
+        rig.join(name);
+    }
+    assert_eq!(rig.state(rig.request("first", REMEDIATIONS, 1)).granted, 1);
+    rig.state(rig.request("first", REMEDIATIONS, 0));
+    let doubted = rig.book.recovered(&rig.observed);
+    assert_eq!(doubted.iter().map(|it| it.metadata.name()).collect::<Vec<_>>(), ["first"]);
+
+    rig.observed.lingering.insert("first".into());
+    rig.pass(3 * ANSWER_MILLIS);
+    assert_eq!(rig.state(rig.request("second", REMEDIATIONS, 1)).granted, 0);
+
+    rig.observed.lingering.clear();
+    rig.change("first", Start::Started, conditions(&[("HealthCheckSucceeded", false)]));
+    assert!(rig.book.recovered(&rig.observed).is_empty());
+    assert_eq!(rig.state(rig.request("second", REMEDIATIONS, 1)).granted, 0);
+}
