@@ -5,7 +5,7 @@ mod metrics;
 mod node_conditions;
 mod node_sync;
 pub mod plan;
-mod reports;
+pub mod reports;
 pub mod snapshot;
 mod status;
 #[cfg(test)]

@@ -33,8 +33,12 @@ impl Fleet {
         let names = if random.u8(..4) == 0 { &["web", "db"][..] } else { &["web"] };
         let largest =
             if names.len() > 1 || pool_replicas.is_some() || has_topology { 2 } else { 3 };
-        let mut deployment =
-            |name| (name, json!({"replicas": random.i32(1..=largest), "rollout": rollout(random)}));
+        let mut deployment = |name| {
+            (
+                name,
+                json!({"replicas": random.i32(1..=largest), "rollout": rollout(has_topology, random)}),
+            )
+        };
         let deployments = names.iter().copied().map(&mut deployment).collect();
         let limit = json!({
             "metadata": {"name": "limit"},
@@ -61,8 +65,9 @@ impl Fleet {
     }
 }
 
-fn rollout(random: &mut Rng) -> Value {
-    let (surge, unavailable) = match random.u8(..8) {
+/// `OnDelete` would hold up a topology's upgrade until a user acts.
+fn rollout(has_topology: bool, random: &mut Rng) -> Value {
+    let (surge, unavailable) = match random.u8(has_topology.into()..8) {
         0 => return json!({"strategy": {"type": "OnDelete"}}),
         1..=3 => (json!(1), json!(0)),
         4 => (json!(0), json!(1)),

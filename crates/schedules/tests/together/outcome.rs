@@ -122,9 +122,7 @@ impl World {
         let workers = &topology.workers;
         let deployments = workers.machine_deployments.iter().map(|it| (&*it.name, it.replicas));
         let pools = workers.machine_pools.iter().map(|it| (&*it.name, it.replicas));
-        // Old Machines that wait for a user to delete them hold up the upgrade of other groups.
-        let may_wait = self.server[DEPLOYMENTS].values().any(|it| is_on_delete(it));
-        let version = Some(topology.version.as_str()).filter(|_| !may_wait);
+        let version = &topology.version;
         let label = labels::TOPOLOGY_DEPLOYMENT_NAME;
         self.check_entries(DEPLOYMENTS, label, deployments.collect(), version, found);
         self.check_entries(POOLS, labels::TOPOLOGY_POOL_NAME, pools.collect(), version, found);
@@ -135,7 +133,7 @@ impl World {
         table: Table<T>,
         label: &str,
         entries: Vec<(&str, Option<i32>)>,
-        version: Option<&str>,
+        version: &str,
         found: &mut Shortfalls,
     ) {
         let groups = &self.server[table];
@@ -143,7 +141,7 @@ impl World {
         for (name, group) in groups {
             let (entry, spec) = (group.meta().label(label).unwrap(), group.spec());
             let replicas = spec["replicas"].as_i64().map(|it| it as i32);
-            let has_version = version.is_none_or(|it| spec["template"]["spec"]["version"] == it);
+            let has_version = spec["template"]["spec"]["version"] == version;
             found.unless(
                 entries.contains(&(entry, replicas)) && has_version,
                 name,

@@ -275,8 +275,10 @@ impl World {
             _ => true,
         });
         self.desk.forget(service);
-        if service == Service::Pool {
-            self.absences.clear();
+        match service {
+            Service::Pool => self.absences.clear(),
+            Service::Machine => self.reports = Default::default(),
+            _ => {}
         }
         let longest = if self.random.bool() { 1000 } else { LONGEST_FAULT };
         self.within(longest, Event::Restart(service));

@@ -9,6 +9,7 @@ use crate::{
     server::{Kind, Server, Table},
     services::{Process, Service, Task},
 };
+use drover_machine::machine::reports::Reports;
 use drover_pool::members::nodes::Absences;
 use drover_runtime::{MetaExt, merge};
 use drover_schedules::{Stored, patched};
@@ -63,6 +64,8 @@ pub struct World {
     pub desk: Desk,
     /// What the pool controller remembers.
     pub absences: Absences,
+    /// What the Machine controller remembers.
+    pub reports: Reports,
     pub faults: Faults,
     pub invariants: Invariants,
     pub tally: Tally,
@@ -81,6 +84,7 @@ impl World {
             invariants: Invariants::new(&server),
             desk: Desk::default(),
             absences: Absences::new(),
+            reports: Reports::default(),
             faults: Faults::default(),
             tally: Tally::default(),
             agenda: BTreeMap::new(),

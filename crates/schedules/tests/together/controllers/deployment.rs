@@ -232,7 +232,7 @@ async fn create_machine(pass: &Pass, new: &NewMachine) -> Result<()> {
         owner_references: Some(vec![owner_reference(&*new.set, false)]),
         ..ObjectMeta::default()
     };
-    for template in new.bootstrap.iter().chain([&new.infrastructure]) {
+    for template in [&new.infrastructure].into_iter().chain(&new.bootstrap) {
         let clone = instantiate(template, Some(CLUSTER), &metadata);
         pass.create(provided(clone["kind"].as_str().unwrap()), MACHINE_SET, typed(clone)).await?;
     }

@@ -62,7 +62,12 @@ pub async fn reconcile(pass: Pass) -> Result<Wake> {
     let mut book = kept.unwrap_or_else(|| open(&mut pass.world()));
     let now = pass.world().millis;
     take_calls(&pass, &mut book, now);
-    book.advance(&Fleet::new(&observe(&pass, &book)), now);
+    let mut observed = observe(&pass, &book);
+    let is_stale = |it: &&Machine| !pass.world().server.store(MACHINES).is_unchanged(it);
+    let stale = book.recovered(&observed).into_iter().filter(is_stale);
+    let stale: Vec<_> = stale.map(|it| it.metadata.uid().to_owned()).collect();
+    observed.lingering.extend(stale);
+    book.advance(&Fleet::new(&observed), now);
     if book.ledger != stored(&pass.world()) {
         let ledger = ProvisioningLedger::new(LEDGER, book.ledger.clone());
         pass.write(LEDGERS, LEDGER, |_, _| Some(ledger)).await?;

@@ -145,13 +145,17 @@ async fn run(pass: &Pass, errand: Errand, snapshot: &mut Snapshot) {
 }
 
 async fn settle(pass: &Pass, settlement: Settlement, snapshot: &Snapshot) -> Result<Wake> {
-    let Settlement { adoptions, node_patch, status, removal, wake, .. } = settlement;
+    let Settlement { adoptions, node_patch, status, removal, mut wake, .. } = settlement;
     pass.adopt(adoptions).await?;
-    let mut node_result = Ok(wake);
+    let mut node_result = Ok(());
     if let Some((patch, node)) = node_patch.zip(snapshot.node.present()) {
-        node_result = pass.patch(NODES, node, &patch).await.map(|_| wake);
+        node_result = pass.patch(NODES, node, &patch).await.map(drop);
     }
-    pass.status(MACHINES, &snapshot.machine, status).await?;
+    let (cluster, now) = (snapshot.cluster.as_deref(), pass.now());
+    let is_due = pass.world().reports.is_due(&snapshot.machine, &status, cluster, &mut wake, now);
+    if is_due || removal.is_some() {
+        pass.status(MACHINES, &snapshot.machine, status).await?;
+    }
     match removal {
         Some(Removal::Provided(object)) => pass.delete_provided(&object).await?,
         Some(Removal::Finalizer) => {
@@ -159,5 +163,5 @@ async fn settle(pass: &Pass, settlement: Settlement, snapshot: &Snapshot) -> Res
         }
         None => {}
     }
-    node_result
+    node_result.and(Ok(wake))
 }
