@@ -259,6 +259,11 @@ impl Checker {
         self.all(MACHINES).filter(is_current).map(|machine| name(machine).to_owned()).collect()
     }
 
+    pub fn has_no_grants(&self) -> bool {
+        let ledger = &self.get(LEDGERS, "default")["spec"];
+        ledger.is_object() && ledger["grants"][0].is_null()
+    }
+
     pub fn assert_nothing_is_left_over(&self) {
         let names = |resource| self.objects[resource].keys().collect::<BTreeSet<_>>();
         // The pool's Machines share one config, which has the pool's name.
@@ -273,8 +278,7 @@ impl Checker {
             assert!(odd.is_empty(), "{resource} and Machines do not pair up: {odd:?}");
         }
         assert_eq!(names(SETS).len(), names(DEPLOYMENTS).len(), "{:?}", names(SETS));
-        let ledger = &self.get(LEDGERS, "default")["spec"];
-        assert!(ledger.is_object() && ledger["grants"][0].is_null(), "a slot leaked: {ledger}");
+        assert!(self.has_no_grants(), "a slot leaked: {}", self.unsettled());
         assert!(self.peak_in_flight > 1 && self.remediated > 0, "{}", self.summary());
     }
 

@@ -18,11 +18,13 @@ use crate::workload::{CLUSTERS, edit};
 pub const API_SERVER: &str = "kube-apiserver";
 pub const ETCD: &str = "etcd";
 
-pub const STACK_FLAGS: [&str; 3] = [
+pub const STACK_FLAGS: [&str; 4] = [
     "--flag=kube-apiserver=--enable-priority-and-fairness=true",
     // Only the soak compacts, and only what it has read.
     "--flag=kube-apiserver=--etcd-compaction-interval=0",
     "--flag=etcd=--unsafe-no-fsync=false",
+    // A reservation that is given back while the limiter is down can only lapse.
+    "--flag=limiter=--reservation-timeout=30s",
 ];
 
 /// The level has one seat and no queue, so of two requests at once one gets a 429.

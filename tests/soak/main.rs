@@ -19,6 +19,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
+use crate::checker::Checker;
 use crate::faults::{Deck, Fault, Faults};
 use crate::harness::Stack;
 use crate::record::Record;
@@ -81,6 +82,7 @@ async fn every_promise_holds_through_every_fault() {
     for service in drover_stack::SERVICES {
         stack.wait_until_serving(service.name).await;
     }
+    record.wait("every slot to be free", Checker::has_no_grants).await;
     wait_for_silence(&stack).await;
     let world = record.world().await;
     assert!(workload.is_done(&world), "the fleet did not stay settled");
