@@ -114,12 +114,17 @@ async fn in_place_fields_come_and_go_without_replacing_a_machine_or_touching_oth
     fleet.wait_available("untouched", 1).await;
     fleet.wait_available("workers", 2).await;
     stack.kill("deployment").await;
+    stack.kill("limiter").await;
     let before = machine_writes(&ns).len() + spec_writes(&ns);
     let other = stack.namespace("after-restart").await;
     let witness = Fleet::ready(&other).await;
     witness.deployment("workers", 1, json!({})).await;
     witness.wait_available("workers", 1).await;
     assert_eq!(machine_writes(&ns).len() + spec_writes(&ns), before);
+    let took_it_again = async || stack.log("limiter").matches("took the ledger").count() == 2;
+    crate::harness::eventually("the limiter to lead again", took_it_again).await;
+    let count = |kind: &str| stack.writes().iter().filter(|it| it["resource"] == kind).count();
+    assert_eq!((count("provisioningledgers"), count("leases")), (1, 0));
 }
 
 fn spec_writes(ns: &Namespace) -> usize {
