@@ -34,6 +34,7 @@ pub(super) trait Owner: Object<DynamicType = ()> {
     const FINALIZER: &str;
     fn status(&self) -> &Self::Status;
     fn conditions(&self) -> &[Condition];
+    /// How many Machines it has, or is about to have.
     fn size(&self) -> Option<i32>;
 }
 
@@ -50,7 +51,7 @@ macro_rules! owner {
                 &self.status.conditions
             }
             fn size(&self) -> Option<i32> {
-                self.status.replicas
+                self.status.replicas.max(self.spec.replicas)
             }
         }
     };

@@ -1,6 +1,6 @@
 //! Which changes wake which set or deployment, and how soon.
 
-use super::{Context, pace};
+use super::{Context, pace, pass::Owner};
 use crate::{plan::is_acknowledged, surroundings::references};
 use drover_api::{Cluster, Machine, MachineDeployment, MachineSet, MachineSpec, ProviderRef};
 use drover_runtime::{Change, InCluster, Index, Key, MetaExt, Queue, provider::reference_value};
@@ -59,7 +59,7 @@ pub(super) fn wire(context: &Arc<Context>, queues: &Queues) {
     let this = wakes();
     deployments.subscribe(move |change| {
         // Someone else's write to the status is put right without hurry.
-        let size = change.new.and_then(|deployment| deployment.status.replicas);
+        let size = change.new.and_then(|deployment| deployment.size());
         this.queues.deployments.wake_paced(change.key.clone(), pace(size));
     });
     let this = wakes();
@@ -77,13 +77,13 @@ impl Wakes {
     /// Wakes a set without hurry, and returns its deployment.
     fn set(&self, key: Key) -> Option<Key> {
         let set = self.context.sets.get(&key).ok().flatten()?;
-        self.queues.sets.wake_paced(key, pace(set.status.replicas));
+        self.queues.sets.wake_paced(key, pace(set.size()));
         set.metadata.controller_key::<MachineDeployment>()
     }
 
     fn deployment(&self, key: Key) {
         let deployment = self.context.deployments.get(&key).ok().flatten();
-        self.queues.deployments.wake_paced(key, pace(deployment.and_then(|it| it.status.replicas)));
+        self.queues.deployments.wake_paced(key, pace(deployment.and_then(|it| it.size())));
     }
 
     fn on_set(&self, change: &Change<MachineSet>) {

@@ -42,7 +42,7 @@ pub fn start(service: &Service, caches: &Caches, concurrency: usize) {
     caches.providers.wake_holders(&queue, &caches.clusters, &BY_REFERENCE);
     let waker = queue.clone();
     caches.clusters.subscribe(move |change| {
-        let workers = change.new.and_then(|cluster| cluster.status.workers.replicas);
+        let workers = change.new.and_then(|cluster| worker_count(cluster));
         waker.wake_paced(change.key.clone(), pace(workers));
     });
     wake_on_members(&queue, &caches.clusters, &caches.machines);
@@ -70,9 +70,14 @@ fn wake_on_members<T: InCluster>(queue: &Queue, clusters: &Cache<Cluster>, membe
             let key = member.cluster_key();
             let cluster = clusters.get(&key).ok().flatten();
             let cluster = cluster.filter(|_| !is_control_plane(member.meta()));
-            queue.wake_paced(key, pace(cluster.and_then(|it| it.status.workers.replicas)));
+            queue.wake_paced(key, pace(cluster.and_then(|it| worker_count(&it))));
         }
     });
+}
+
+/// How many workers it has, or is about to have.
+pub fn worker_count(cluster: &Cluster) -> Option<i32> {
+    cluster.status.workers.replicas.max(cluster.status.workers.desired_replicas)
 }
 
 fn class_key(cluster: &Cluster) -> Option<Key> {

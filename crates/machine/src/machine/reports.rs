@@ -3,6 +3,7 @@
 //! Status writes are most of what a large scale-up or edit asks of the API server. What others act
 //! on is written at once. The rest waits a while, and is usually carried along by the next write.
 
+use crate::cluster::worker_count;
 use drover_api::{
     Cluster, Condition, ConditionStatus, Machine, MachinePhase, MachineStatus, conditions::*,
 };
@@ -51,8 +52,7 @@ impl Reports {
 }
 
 fn delay(machine: &Machine, cluster: Option<&Cluster>) -> SignedDuration {
-    let workers = cluster.map(|cluster| &cluster.status.workers);
-    let size = workers.and_then(|workers| workers.replicas.max(workers.desired_replicas));
+    let size = cluster.and_then(worker_count);
     let is_first = machine.status == MachineStatus::default();
     let shortest = if is_first { SHORTEST_FIRST_DELAY } else { SignedDuration::ZERO };
     DELAY_PER_WORKER.saturating_mul(size.unwrap_or(0)).clamp(shortest, LONGEST_DELAY)
