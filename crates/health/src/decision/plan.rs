@@ -7,8 +7,14 @@ use super::{
     record::Record,
     target::{Groups, Reported, Target},
 };
-use drover_runtime::{MetaExt, Wake, conditions::Verdict};
+use drover_api::conditions::INFRASTRUCTURE_READY;
+use drover_runtime::{
+    MetaExt, Wake,
+    conditions::{Verdict, is_false},
+};
 use jiff::Timestamp;
+
+const PROVIDER_PATIENCE_SECONDS: i32 = 15;
 
 pub struct Snapshot<'a> {
     pub policy: &'a Policy,
@@ -74,6 +80,7 @@ pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan {
         match health {
             Health::Pending(Some(deadline)) => wake.include(Wake::at(deadline)),
             Health::Pending(None) | Health::Unjudged => {}
+            Health::Healthy if is_about_to_be_ready(target, &mut wake, now) => {}
             Health::Healthy => steps.extend(clear(snapshot, index, now)),
             Health::Failed(failure) => {
                 let report = match target.reported {
@@ -130,6 +137,16 @@ fn count(snapshot: &Snapshot, judged: &[(&Target, Health)]) -> Counts {
         range.end()
     ));
     Counts { expected, healthy, headroom: 0, allowed }
+}
+
+/// Many providers report ready just after the Node does. A first report of health would collide
+/// with the status that follows.
+fn is_about_to_be_ready(target: &Target, wake: &mut Wake, now: Timestamp) -> bool {
+    let joined = target.node.present().and_then(|node| node.ready_since());
+    matches!(target.reported, Reported::Nothing { .. })
+        && !target.is_requested
+        && is_false(target.conditions, INFRASTRUCTURE_READY)
+        && joined.is_some_and(|since| !wake.has_elapsed(since, PROVIDER_PATIENCE_SECONDS, now))
 }
 
 fn clear(snapshot: &Snapshot, index: usize, now: Timestamp) -> Option<Step> {

@@ -60,6 +60,20 @@ fn the_threshold_stops_remediation_but_not_reporting() {
 }
 
 #[test]
+fn a_first_report_of_health_waits_briefly_for_the_provider() {
+    let mut world = World::of(1);
+    let waiting = serde_json::json!([{
+        "type": "InfrastructureReady", "status": "False", "reason": "Starting", "message": "",
+        "lastTransitionTime": at(0),
+    }]);
+    world.members[0].conditions = serde_json::from_value(waiting).unwrap();
+    world.members[0].reported = Reported::Nothing { is_busy: false };
+    let early = world.plan(14);
+    assert_eq!((early.steps.len(), early.wake.deadline()), (0, Some(at(15))));
+    assert_eq!(world.plan(15).steps.len(), 1);
+}
+
+#[test]
 fn what_is_already_said_is_not_said_again() {
     let mut world = World::of(4);
     world.members[1].reported = Reported::Nothing { is_busy: true };

@@ -2,7 +2,7 @@
 
 use super::{at, node};
 use crate::decision::{plan::Plan, *};
-use drover_api::annotations::REMEDIATION_RECORD;
+use drover_api::{Condition, annotations::REMEDIATION_RECORD};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::core::Selector;
 use serde_json::{from_value, json};
@@ -11,6 +11,7 @@ use std::time::Duration;
 pub struct Member {
     pub metadata: ObjectMeta,
     pub node: NodeState,
+    pub conditions: Vec<Condition>,
     pub reported: Reported<'static>,
     pub is_requested: bool,
     pub is_annotated: bool,
@@ -67,6 +68,7 @@ impl World {
         self.members.push(Member {
             metadata,
             node,
+            conditions: Vec::new(),
             reported: Reported::Healthy,
             is_requested: false,
             is_annotated: false,
@@ -134,6 +136,7 @@ impl Member {
         Target {
             declared: self.is_annotated.then(asked),
             startup_from: self.metadata.creation_timestamp.as_ref().map(|time| time.0),
+            conditions: &self.conditions,
             reported: self.reported,
             is_requested: self.is_requested,
             ..Target::new(&self.metadata, self.node.clone())
