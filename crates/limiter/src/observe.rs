@@ -12,7 +12,7 @@ use drover_api::{
     ProvisioningLimit, SubjectKind, SubjectRef,
 };
 use drover_runtime::gate::matching::Profile;
-use drover_runtime::provider::Providers;
+use drover_runtime::provider::{Providers, Reading};
 use drover_runtime::{
     Cache, Collection, InCluster, Index, Key, MetaExt, Object, Service, conditions,
     is_control_plane,
@@ -60,7 +60,10 @@ impl Caches {
             machines: service.watch_trimmed(trim_machine),
             sets: service.watch_trimmed(trim_set),
             pools: service.watch_trimmed(trim_pool),
-            providers: Providers::start(service, trim_infrastructure),
+            providers: Providers::start_reading(
+                service,
+                Reading { needs_data: |_| false, trim: trim_infrastructure },
+            ),
         };
         caches.signal(&caches.limits, |old, new| {
             old.spec == new.spec && old.status.observed_generation == new.status.observed_generation

@@ -39,11 +39,12 @@ pub(crate) fn start(service: &Service, args: &Args) {
         deployments: service.watch_trimmed(trim::generated),
         sets: service.watch_trimmed(trim::set),
         machines: service.watch_trimmed(trim::machine),
-        providers: Providers::start(service, trim::provider_object),
+        providers: Providers::start_reading(service, trim::PROVIDER_OBJECTS),
         gate: Gate::start(service, &args.gate),
         events: service.events().clone(),
         preflight_checks: args.preflight_checks(),
     });
+    context.machines.gather();
     let queue =
         |name, concurrency| Queue::new(name, Pace { concurrency, min_interval: MIN_INTERVAL });
     let queues = wakes::Queues {

@@ -80,6 +80,7 @@ impl Context {
             if let Ok(kind) = self.providers.kind(group, name)
                 && kind.ready().await.is_ok()
             {
+                kind.cache.gather();
                 kinds.insert((group, name), kind);
             }
         }

@@ -1,9 +1,8 @@
 //! What the caches keep. Three objects per Machine are most of this service's memory.
 
 use drover_api::{Machine, MachineSet, MachineStatus, conditions::*, field_managers, labels};
-use drover_runtime::{MetaExt, Object, managed_fields};
+use drover_runtime::{MetaExt, Object, managed_fields, provider::Reading};
 use kube::core::DynamicObject;
-use serde_json::Value;
 
 const MACHINE_CONDITIONS: [&str; 8] = [
     READY,
@@ -46,10 +45,16 @@ pub(super) fn machine(machine: &mut Machine) {
     status.deprecated.v1beta1.conditions = legacy.map(|ready| vec![ready]).unwrap_or_default();
 }
 
-pub(super) fn provider_object(object: &mut DynamicObject) {
+pub(super) const PROVIDER_OBJECTS: Reading =
+    Reading { needs_data: |object| !is_clone(object), trim: provider_object };
+
+fn is_clone(object: &DynamicObject) -> bool {
     let is_template = object.types.as_ref().is_none_or(|types| types.kind.ends_with("Template"));
-    if object.metadata.label(labels::SET_NAME).is_some() && !is_template {
-        object.data = Value::Null;
+    object.metadata.label(labels::SET_NAME).is_some() && !is_template
+}
+
+fn provider_object(object: &mut DynamicObject) {
+    if is_clone(object) {
         let managers = [field_managers::MACHINE_SET, field_managers::MACHINE_SET_METADATA];
         managed_fields::compact_keys(&mut object.metadata, &managers);
     } else {

@@ -62,6 +62,7 @@ pub fn start(service: &Service, gate: &GateArgs, concurrency: usize) {
         gate: Gate::start(service, gate),
         events: service.events().clone(),
     };
+    dialect.machines.gather();
     let providers = Providers::start(service, drop_managed_fields);
     wire(&controller::start(service, dialect, providers, concurrency));
 }

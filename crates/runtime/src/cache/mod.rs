@@ -14,7 +14,7 @@ use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use serde::de::DeserializeOwned;
 use std::sync::{
     Arc,
-    atomic::{AtomicU64, Ordering},
+    atomic::{AtomicBool, AtomicU64, Ordering},
 };
 use store::{Entry, Store};
 use tokio::sync::{Notify, watch};
@@ -43,6 +43,7 @@ impl<'a, T> Change<'a, T> {
     }
 }
 
+type Decoder<T> = Box<dyn Fn(&[u8]) -> Option<T> + Send + Sync>;
 type Subscriber<T> = Box<dyn Fn(&Change<T>) + Send>;
 
 #[derive(Default)]
@@ -57,12 +58,16 @@ struct Progress {
 struct Shared<T> {
     client: Client,
     collection: Collection,
+    decoder: Decoder<T>,
     trim: fn(&mut T),
     store: RwLock<Store<T>>,
     subscribers: Mutex<Vec<Subscriber<T>>>,
     progress: watch::Sender<Progress>,
     refreshes_wanted: AtomicU64,
     refresh: Notify,
+    /// See [`Cache::gather`].
+    gathers: AtomicBool,
+    awaited: Notify,
     stop: CancellationToken,
 }
 
@@ -110,20 +115,39 @@ impl<T: Object> Cache<T> {
     /// Starts watching. `trim` drops what the service never reads from each object. Of managed
     /// fields, it is shown only the applies.
     pub fn start(client: &Client, collection: Collection, trim: fn(&mut T)) -> Self {
+        Self::start_with_decoder(client, collection, |_| None, trim)
+    }
+
+    /// What `decoder` cannot read is left to `T`'s own, which explains any failure.
+    pub(crate) fn start_with_decoder(
+        client: &Client,
+        collection: Collection,
+        decoder: impl Fn(&[u8]) -> Option<T> + Send + Sync + 'static,
+        trim: fn(&mut T),
+    ) -> Self {
         let stop = CancellationToken::new();
         let shared = Arc::new(Shared {
             client: client.clone(),
             collection,
+            decoder: Box::new(decoder),
             trim,
             store: RwLock::new(Store::new()),
             subscribers: Mutex::default(),
             progress: watch::Sender::default(),
             refreshes_wanted: AtomicU64::new(0),
             refresh: Notify::new(),
+            gathers: AtomicBool::new(false),
+            awaited: Notify::new(),
             stop: stop.clone(),
         });
         tokio::spawn(stop.clone().run_until_cancelled_owned(reflector::run(shared.clone())));
         Self { shared, _running: Arc::new(stop.drop_guard()) }
+    }
+
+    /// Once the cache is large, lets changes pile up for a moment unless someone waits for them.
+    /// Events that are decoded together cost less than those that each wake the process.
+    pub fn gather(&self) {
+        self.shared.gathers.store(true, Ordering::Relaxed);
     }
 
     /// The cached object. One that cannot be decoded is an error, so that it never looks deleted.
@@ -236,7 +260,12 @@ impl<T: Object> Cache<T> {
 
     pub(crate) async fn until(&self, holds: impl Fn() -> bool) {
         let mut progress = self.shared.progress.subscribe();
-        let wait = async { while !holds() && progress.changed().await.is_ok() {} };
+        let wait = async {
+            while !holds() {
+                self.shared.awaited.notify_one();
+                let Ok(()) = progress.changed().await else { break };
+            }
+        };
         self.shared.stop.run_until_cancelled(wait).await;
     }
 }

@@ -12,9 +12,11 @@ use crate::{
     error::chain,
     managed_fields::without_updates,
 };
+use bytes::Bytes;
 use http_body_util::BodyExt;
+use hyper::body::Frame;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use kube::core::Status;
+use kube::{client::Body, core::Status};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::{
@@ -22,11 +24,15 @@ use std::{
     sync::{Arc, atomic::Ordering},
     time::Duration,
 };
-use tokio::time::{Instant, sleep, sleep_until, timeout_at};
+use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
 const LONGEST_RETRY_DELAY: Duration = Duration::from_secs(10);
 /// How long past its own timeout a watch may stay open before the connection counts as dead.
 const WATCH_SLACK: Duration = Duration::from_secs(15);
+const SMALLEST_GATHERING_CACHE: usize = 100;
+const GATHERING_PAUSE: Duration = Duration::from_millis(300);
+/// After this long without a byte, what had piled up has been read.
+const BURST_GAP: Duration = Duration::from_millis(2);
 
 #[derive(Default, Deserialize)]
 pub(crate) struct MetadataOnly {
@@ -131,8 +137,9 @@ async fn watch<T: Object>(
     let started = Instant::now();
     let deadline = started + Duration::from_secs(seconds) + WATCH_SLACK;
     let mut frames = Frames::default();
-    while let Some(frame) =
-        timeout_at(deadline, body.frame()).await.map_err(|_| unanswered("it went silent".into()))?
+    while let Some(frame) = timeout_at(deadline, next_frame(shared, &mut body))
+        .await
+        .map_err(|_| unanswered("it went silent".into()))?
     {
         let Ok(chunk) = frame.map_err(|error| unanswered(chain(&error)))?.into_data() else {
             continue;
@@ -160,6 +167,19 @@ async fn watch<T: Object>(
     Ok(())
 }
 
+async fn next_frame<T>(shared: &Shared<T>, body: &mut Body) -> Option<kube::Result<Frame<Bytes>>> {
+    let size = shared.store.read().objects.len();
+    if size >= SMALLEST_GATHERING_CACHE && shared.gathers.load(Ordering::Relaxed) {
+        if let Ok(frame) = timeout(BURST_GAP, body.frame()).await {
+            return frame;
+        }
+        if shared.progress.receiver_count() == 0 {
+            drop(timeout(GATHERING_PAUSE, shared.awaited.notified()).await);
+        }
+    }
+    body.frame().await
+}
+
 fn apply<T: Object>(shared: &Shared<T>, event: &Event, version: &mut String) {
     let seen = match event.kind {
         "ADDED" | "MODIFIED" => {
@@ -184,7 +204,8 @@ fn apply<T: Object>(shared: &Shared<T>, event: &Event, version: &mut String) {
 }
 
 fn read<T: Object>(shared: &Shared<T>, raw: &RawValue) -> (Key, Entry<T>) {
-    let entry = match decode::<T>(&without_updates(raw.get().as_bytes()), String::new) {
+    let json = without_updates(raw.get().as_bytes());
+    let entry = match (shared.decoder)(&json).map_or_else(|| decode(&json, String::new), Ok) {
         Ok(mut object) => {
             (shared.trim)(&mut object);
             // A copy has none of the spare capacity that decoding and trimming leave.

@@ -4,16 +4,18 @@ pub mod claim;
 pub mod crd;
 mod object;
 mod ownership;
+mod reading;
 
 pub use object::{Contract, ProviderObject, Referenced};
 pub use ownership::{adoption, instantiate};
+pub use reading::{Reading, pack};
 
 use crate::{
     Cache, Change, Client, Collection, Index, Key, MetaExt, Object, Queue, Service, Writer, Writes,
 };
 use drover_api::ProviderRef;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use kube::core::{ApiResource, DynamicObject, GroupVersionKind, PartialObjectMeta};
+use kube::core::{ApiResource, DynamicObject, GroupVersionKind, ObjectMeta, PartialObjectMeta};
 use parking_lot::{Mutex, RwLock};
 use std::{collections::HashMap, sync::Arc};
 
@@ -33,7 +35,7 @@ pub struct Providers(Arc<Inner>);
 struct Inner {
     client: Client,
     namespace: Option<String>,
-    trim: fn(&mut DynamicObject),
+    reading: Reading,
     crds: Cache<Crd>,
     /// By CRD name, then version.
     caches: Mutex<HashMap<String, HashMap<String, Cache<DynamicObject>>>>,
@@ -52,13 +54,17 @@ fn index_value(group: &str, kind: &str, namespace: &str, name: &str) -> String {
 impl Providers {
     /// `trim` drops what the service never reads from providers' objects.
     pub fn start(service: &Service, trim: fn(&mut DynamicObject)) -> Self {
+        Self::start_reading(service, Reading { needs_data: |_| true, trim })
+    }
+
+    pub fn start_reading(service: &Service, reading: Reading) -> Self {
         let crds = service.watch_collection(Collection::of::<Crd>(), |crd: &mut Crd| {
             (crd.metadata.managed_fields, crd.metadata.annotations) = (None, None);
         });
         let inner = Arc::new(Inner {
             client: service.client().clone(),
             namespace: service.args().namespace.clone(),
-            trim,
+            reading,
             crds: crds.clone(),
             caches: Mutex::default(),
             subscribers: RwLock::default(),
@@ -134,6 +140,9 @@ impl Providers {
     ) {
         let (waker, cache) = (queue.clone(), holders.clone());
         self.subscribe(move |resource, change| {
+            if !change.affects(content) {
+                return;
+            }
             let value = index_value(
                 &resource.group,
                 &resource.kind,
@@ -166,7 +175,9 @@ impl Providers {
         }
         let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind));
         let collection = Collection::new(resource.clone()).within(self.0.namespace.as_deref());
-        let cache = Cache::start(&self.0.client, collection, self.0.trim);
+        let reading = self.0.reading;
+        let decode = move |json: &[u8]| reading.decode(json);
+        let cache = Cache::start_with_decoder(&self.0.client, collection, decode, reading.trim);
         versions.insert(version.to_owned(), cache.clone());
         // Subscribers may come back here.
         drop(caches);
@@ -176,6 +187,14 @@ impl Providers {
         });
         cache
     }
+}
+
+/// All but the resource version, which also moves for what the trim has dropped.
+fn content(object: &DynamicObject) -> impl PartialEq {
+    let ObjectMeta { uid, generation, labels, annotations, owner_references, finalizers, .. } =
+        &object.metadata;
+    let markers = (labels, annotations, owner_references, finalizers);
+    (uid, generation, markers, object.metadata.is_deleting(), &object.data)
 }
 
 fn is_relevant(change: &Change<Crd>) -> bool {
@@ -208,17 +227,6 @@ impl ProviderKind {
     }
 
     pub fn wrap(&self, object: Arc<DynamicObject>) -> ProviderObject {
-        ProviderObject { contract: self.contract, object: unpack(object) }
+        ProviderObject { contract: self.contract, object: reading::unpack(object) }
     }
-}
-
-/// A cache's trim: keeps all but the metadata as text, at a tenth of the memory. Subscribers see
-/// the text; [`ProviderKind::wrap`] restores the object.
-pub fn pack(object: &mut DynamicObject) {
-    object.data = object.data.to_string().into();
-}
-
-fn unpack(object: Arc<DynamicObject>) -> Arc<DynamicObject> {
-    let Some(Ok(data)) = object.data.as_str().map(serde_json::from_str) else { return object };
-    Arc::new(DynamicObject { types: object.types.clone(), metadata: object.metadata.clone(), data })
 }
