@@ -10,7 +10,7 @@ use crate::fleet::{cluster_yaml, deployment_yaml};
 use crate::harness::Namespace;
 use crate::meter::{self, Cost, Meter, wait_until_quiet};
 use crate::report::{self, Table, Target};
-use crate::seeding;
+use crate::{handover, seeding};
 
 /// How many Machines are added to each settled fleet, spread over its first clusters.
 const ADDED: usize = 200;
@@ -120,6 +120,10 @@ async fn work(programs: &Path, shape: Shape) -> Costs {
     wait_for_machines(&ns, shape.clusters * shape.machines_each + ADDED).await;
     let addition = meter.finish(&side).await;
     report::step(&format!("add {ADDED} Machines"), &addition);
+    // Each handover lists the fleet twice, which takes minutes at the largest size.
+    if shape.clusters == 1 && shape.machines_each < 10_000 {
+        handover::measure(programs, &side.stack).await;
+    }
     Costs { shape, empty, start, addition }
 }
 

@@ -17,6 +17,7 @@ pub mod steps;
 mod comparison;
 mod contender;
 mod growth;
+mod handover;
 mod meter;
 mod report;
 mod seeding;
