@@ -25,6 +25,8 @@ use throttle::Throttle;
 /// The server gives up on a write first, so one that we stopped waiting for cannot land later.
 const SERVER_DEADLINE: &str = "30s";
 const CLIENT_DEADLINE: Duration = Duration::from_secs(35);
+/// To fill one page of a selection the server may read the whole collection. It gives up at 60 s.
+const LIST_DEADLINE: Duration = Duration::from_secs(65);
 /// A page is held whole while it is read, and a Machine is about 10 KB.
 const PAGE_SIZE: u32 = 100;
 
@@ -44,6 +46,7 @@ pub struct Request {
     accept: &'static str,
     content_type: &'static str,
     body: serde_json::Result<Vec<u8>>,
+    deadline: Duration,
 }
 
 impl Request {
@@ -56,6 +59,7 @@ impl Request {
             accept: json,
             content_type: json,
             body: Ok(Vec::new()),
+            deadline: CLIENT_DEADLINE,
         }
     }
 
@@ -182,6 +186,7 @@ impl Client {
         let mut query = format!("limit={PAGE_SIZE}");
         loop {
             let request = Request::get(format!("list {plural}"), collection.url(&query));
+            let request = Request { deadline: LIST_DEADLINE, ..request };
             let body = self.send(request.accept(collection.accept(true))).await?;
             let page: Page = decode(&body, || format!("the list of {plural}"))?;
             page.items.into_iter().flatten().for_each(&mut visit);
@@ -201,14 +206,14 @@ impl Client {
     }
 
     pub(crate) async fn exchange(&self, request: Request) -> Result<Bytes> {
-        let action = request.action.clone();
+        let (action, deadline) = (request.action.clone(), request.deadline);
         let body = self.open(request).await?;
-        within_deadline(&action, body.collect_bytes()).await
+        within(deadline, &action, body.collect_bytes()).await
     }
 
     /// Sends a request and returns its answer as a stream.
     pub(crate) async fn open(&self, request: Request) -> Result<Body> {
-        let Request { action, method, url, accept, content_type, body } = request;
+        let Request { action, method, url, accept, content_type, body, deadline } = request;
         let unsent = |cause: String| Error::Unsent { action: action.clone(), cause };
         let is_write = method != Method::GET;
         let request = http::Request::builder()
@@ -226,12 +231,12 @@ impl Client {
         if is_write && !self.fence.is_open() {
             return Err(unsent("this process does not hold the lease".into()));
         }
-        let response = within_deadline(&action, self.inner.send(request)).await?;
+        let response = within(deadline, &action, self.inner.send(request)).await?;
         let code = response.status();
         if code.is_success() {
             return Ok(response.into_body());
         }
-        let body = within_deadline(&action, response.into_body().collect_bytes()).await?;
+        let body = within(deadline, &action, response.into_body().collect_bytes()).await?;
         let status = serde_json::from_slice::<Status>(&body)
             .ok()
             .filter(|status| !status.message.is_empty())
@@ -246,15 +251,16 @@ impl From<kube::Client> for Client {
     }
 }
 
-async fn within_deadline<T>(
+async fn within<T>(
+    deadline: Duration,
     action: &str,
     exchange: impl Future<Output = kube::Result<T>>,
 ) -> Result<T> {
-    let cause = match tokio::time::timeout(CLIENT_DEADLINE, exchange).await {
+    let cause = match tokio::time::timeout(deadline, exchange).await {
         Ok(Ok(answer)) => return Ok(answer),
         Ok(Err(kube::Error::Service(error))) => chain(&*error),
         Ok(Err(error)) => chain(&error),
-        Err(_) => format!("no answer within {CLIENT_DEADLINE:?}"),
+        Err(_) => format!("no answer within {deadline:?}"),
     };
     Err(Error::Unanswered { action: action.to_owned(), cause })
 }
