@@ -4,6 +4,7 @@
 //! its [`Service`]. Each pass writes through [`Writes`], which keeps the object's next pass back
 //! until the caches show what this one wrote.
 
+pub mod aside;
 pub mod cache;
 pub mod client;
 pub mod conditions;

@@ -4,7 +4,9 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::http::StatusCode;
 use axum::routing::post;
 use axum::{Json, Router};
-use drover_runtime::{Cache, Client, Collection, Service, service::FeatureGates};
+use drover_runtime::{
+    Cache, Client, Collection, Service, aside::on_own_thread, service::FeatureGates,
+};
 use kube::core::DynamicObject;
 use kube::core::admission::{AdmissionResponse, AdmissionReview};
 use prometheus_client::metrics::counter::Counter;
@@ -89,13 +91,18 @@ async fn admit(
     State(webhook): State<Webhook>,
     Json(review): Review,
 ) -> Answer<Review> {
-    let request = review.try_into().map_err(|_| bad_request("the review holds no request"))?;
-    let response = webhook.review(stage, &request).await;
-    if !response.allowed {
-        tracing::debug!(namespace = request.namespace, reason = ?response.result.message, "refused");
-    }
-    webhook.count(stage.name(), response.allowed);
-    Ok(Json(response.into_review()))
+    let request: Request =
+        review.try_into().map_err(|_| bad_request("the review holds no request"))?;
+    let evaluates_rules = matches!(&*request.kind.kind, "Cluster" | "ClusterClass");
+    let answer = async move {
+        let response = webhook.review(stage, &request).await;
+        if !response.allowed {
+            tracing::debug!(namespace = request.namespace, reason = ?response.result.message, "refused");
+        }
+        webhook.count(stage.name(), response.allowed);
+        Json(response.into_review())
+    };
+    Ok(if evaluates_rules { on_own_thread(answer).await } else { answer.await })
 }
 
 async fn convert(

@@ -7,7 +7,9 @@ mod wake;
 pub use queue::{Pace, Queue};
 pub use wake::Wake;
 
-use crate::{Cache, Change, Error, Key, MetaExt, Object, Service, Writes, rehearsal};
+use crate::{
+    Cache, Change, Error, Key, MetaExt, Object, Service, Writes, aside::on_own_thread, rehearsal,
+};
 use drover_api::labels;
 use futures::FutureExt;
 use jiff::Timestamp;
@@ -20,6 +22,9 @@ use tracing::Instrument;
 
 pub trait Reconciler: Send + Sync + 'static {
     type Object: Object;
+
+    /// Whether a pass evaluates users' templates or rules, and so needs a thread of its own.
+    const MAY_BE_SLOW: bool = false;
 
     /// One pass. After an error the object is tried again, with back-off.
     fn reconcile(
@@ -61,8 +66,13 @@ impl<R: Reconciler> Controller<R> {
                 let (key, this) = (this.queue.next().await, this.clone());
                 let under_way = passes.token();
                 tokio::spawn(async move {
-                    let writes = Writes::on_worker(worker);
-                    let outcome = this.pass(&key, &writes).await;
+                    let writes = Arc::new(Writes::on_worker(worker));
+                    let pass = {
+                        let (this, key, writes) = (this.clone(), key.clone(), writes.clone());
+                        async move { this.pass(&key, &writes).await }
+                    };
+                    let outcome =
+                        if R::MAY_BE_SLOW { on_own_thread(pass).await } else { pass.await };
                     // A lagging cache holds up this object only.
                     writes.release_worker();
                     drop(under_way);

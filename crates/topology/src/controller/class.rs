@@ -27,6 +27,7 @@ pub struct Classes(pub(super) Arc<World>);
 
 impl Reconciler for Classes {
     type Object = ClusterClass;
+    const MAY_BE_SLOW: bool = true;
 
     async fn reconcile(&self, class: Arc<ClusterClass>, writes: &Writes) -> anyhow::Result<Wake> {
         if class.metadata.is_deleting() {

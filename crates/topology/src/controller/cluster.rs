@@ -54,6 +54,7 @@ impl From<Verdict> for Outcome {
 
 impl Reconciler for Topologies {
     type Object = Cluster;
+    const MAY_BE_SLOW: bool = true;
 
     async fn reconcile(&self, mut cluster: Arc<Cluster>, writes: &Writes) -> anyhow::Result<Wake> {
         let Some(topology) = cluster.spec.topology.clone() else { return Ok(Wake::NEVER) };
