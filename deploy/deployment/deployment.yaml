@@ -15,4 +15,4 @@ spec:
           image: localhost/drover-deployment-controller:0.1.0
           args: [--leader-elect]
           resources:
-            requests: {cpu: 50m, memory: 64Mi}
+            requests: {cpu: 40m, memory: 48Mi}

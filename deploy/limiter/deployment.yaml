@@ -15,7 +15,7 @@ spec:
           image: localhost/drover-limiter:0.1.0
           args: [--leader-elect, "--grpc-addr=:9090", --tls-cert-dir=/run/tls]
           resources:
-            requests: {cpu: 20m, memory: 32Mi}
+            requests: {cpu: 10m, memory: 24Mi}
           ports:
             - {name: grpc, containerPort: 9090}
           volumeMounts:

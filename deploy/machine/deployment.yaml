@@ -15,4 +15,4 @@ spec:
           image: localhost/drover-machine-controller:0.1.0
           args: [--leader-elect]
           resources:
-            requests: {cpu: 100m, memory: 64Mi}
+            requests: {cpu: 70m, memory: 48Mi}

@@ -15,7 +15,7 @@ spec:
           image: localhost/drover-webhook:0.1.0
           args: ["--webhook-addr=:9443", --webhook-cert-dir=/run/tls]
           resources:
-            requests: {cpu: 50m, memory: 32Mi}
+            requests: {cpu: 30m, memory: 24Mi}
           ports:
             - {name: webhook, containerPort: 9443}
           volumeMounts:
