@@ -99,9 +99,8 @@ async fn work(mut side: Contender, workers: usize) -> Costs {
     let meter = Meter::start(&side);
     edit_workers(&ns, json!({"replicas": 0, "deletion": deletion})).await;
     wait_for_workers(&ns, 0).await;
-    for kind in ["Machine", "DevMachine", "KubeadmConfig"] {
-        ns.wait_for_list(kind, "only the control plane's", |left| left.len() == 1).await;
-    }
+    // Not the providers' objects: Cluster API's manager leaves a few that never had a Machine.
+    ns.wait_for_list("Machine", "only the control plane's", |left| left.len() == 1).await;
     let scale_down = finish("scale to zero", meter, &side).await;
     Costs { scale_up, idle, edit, restart, scale_down }
 }
