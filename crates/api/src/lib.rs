@@ -88,24 +88,27 @@ pub const DROVER_VERSION: &str = "v1alpha1";
 
 /// The CustomResourceDefinition of every kind in this crate, with its stored version only.
 #[doc(hidden)]
-pub fn stored_definitions() -> Vec<serde_json::Value> {
-    vec![
-        Cluster::definition(),
-        ClusterClass::definition(),
-        ClusterResourceSet::definition(),
-        ClusterResourceSetBinding::definition(),
-        ExtensionConfig::definition(),
-        IPAddress::definition(),
-        IPAddressClaim::definition(),
-        Machine::definition(),
-        DeletionRecord::definition(),
-        DisruptionPolicy::definition(),
-        MachineDeployment::definition(),
-        MachineDrainRule::definition(),
-        MachineHealthCheck::definition(),
-        MachinePool::definition(),
-        MachineSet::definition(),
-        ProvisioningLedger::definition(),
-        ProvisioningLimit::definition(),
+pub fn stored_definitions() -> impl Iterator<Item = serde_json::Value> {
+    // One at a time, since together they take megabytes.
+    [
+        Cluster::definition,
+        ClusterClass::definition,
+        ClusterResourceSet::definition,
+        ClusterResourceSetBinding::definition,
+        ExtensionConfig::definition,
+        IPAddress::definition,
+        IPAddressClaim::definition,
+        Machine::definition,
+        DeletionRecord::definition,
+        DisruptionPolicy::definition,
+        MachineDeployment::definition,
+        MachineDrainRule::definition,
+        MachineHealthCheck::definition,
+        MachinePool::definition,
+        MachineSet::definition,
+        ProvisioningLedger::definition,
+        ProvisioningLimit::definition,
     ]
+    .into_iter()
+    .map(|define: fn() -> _| define())
 }

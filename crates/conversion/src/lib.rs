@@ -7,6 +7,7 @@
 mod codec;
 mod object;
 mod schema;
+mod shape;
 mod table;
 mod tables;
 #[cfg(test)]
@@ -17,6 +18,7 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
+use crate::shape::Shape;
 use crate::table::{Step, Table};
 
 /// Gives the version at which a provider serves a group and kind, if that is known.
@@ -36,9 +38,9 @@ struct OlderVersion {
     api_version: String,
     kind: String,
     steps: Vec<Step>,
-    schema: Value,
+    shape: Shape,
     stored_api_version: String,
-    stored_schema: Value,
+    stored_shape: Shape,
 }
 
 static OLDER_VERSIONS: LazyLock<Vec<OlderVersion>> = LazyLock::new(|| {
@@ -50,10 +52,10 @@ static OLDER_VERSIONS: LazyLock<Vec<OlderVersion>> = LazyLock::new(|| {
         versions.extend(tables::of(kind).into_iter().map(|table| OlderVersion {
             api_version: format!("{group}/{}", table.version),
             kind: kind.to_owned(),
-            schema: schema::without_descriptions(schema::derive(stored_schema, &table.steps)),
+            shape: Shape::of(&schema::derive(stored_schema, &table.steps)),
             steps: table.steps,
             stored_api_version: format!("{group}/{}", drover_api::VERSION),
-            stored_schema: schema::without_descriptions(stored_schema.clone()),
+            stored_shape: Shape::of(stored_schema),
         }));
     }
     versions
@@ -100,7 +102,7 @@ pub fn convert(
 
 /// The CustomResourceDefinition of every kind, with all of its versions, oldest first.
 pub fn definitions() -> Vec<Value> {
-    let mut definitions = drover_api::stored_definitions();
+    let mut definitions: Vec<_> = drover_api::stored_definitions().collect();
     for definition in &mut definitions {
         let stored = definition["spec"]["versions"][0].take();
         let tables = tables::of(text(&definition["spec"]["names"]["kind"]));

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::table::{Change, Step};
 use crate::tree::{self, Outcome, Problem};
-use crate::{OlderVersion, ProviderVersions, schema};
+use crate::{OlderVersion, ProviderVersions, shape::Shape};
 
 /// Holds what the older version cannot, in the stored version's shape. Cluster API puts the whole
 /// object there, so either can read the other's.
@@ -60,7 +60,7 @@ pub fn down(
             tree::take(object, record)?;
         }
     }
-    finish(object, &version.api_version, &version.schema)
+    finish(object, &version.api_version, &version.shape)
 }
 
 fn annotation_bytes(object: &Value) -> usize {
@@ -72,7 +72,7 @@ pub fn up(object: &mut Value, version: &OlderVersion) -> Result<(), String> {
     let carried = take_carried(object)?;
     let restore = |place: &mut Value, path: &[&str], value: Option<Value>| match value {
         None | Some(Value::Null) => Ok(()),
-        Some(value) if schema::has_type_at(&version.stored_schema, path, &value) => {
+        Some(value) if version.stored_shape.has_type_at(path, &value) => {
             tree::put(place, path, value)
         }
         Some(value) => {
@@ -108,7 +108,7 @@ pub fn up(object: &mut Value, version: &OlderVersion) -> Result<(), String> {
             _ => Ok(()),
         })?;
     }
-    finish(object, &version.stored_api_version, &version.stored_schema)
+    finish(object, &version.stored_api_version, &version.stored_shape)
 }
 
 fn holds(value: &Value, path: &[&str], expected: &str) -> bool {
@@ -121,11 +121,11 @@ fn take_carried(object: &mut Value) -> Outcome<Value> {
         .map_err(|error| Problem::at(CARRIED, format!("is not JSON: {error}")))
 }
 
-fn finish(object: &mut Value, api_version: &str, schema: &Value) -> Result<(), String> {
+fn finish(object: &mut Value, api_version: &str, shape: &Shape) -> Result<(), String> {
     for part in ["spec", "status"] {
         if object
             .get_mut(part)
-            .is_some_and(|value| !schema::prune(value, &schema["properties"][part]))
+            .is_some_and(|value| !shape.property(part).is_some_and(|it| it.prune(value)))
         {
             tree::take(object, &[part])?;
         }

@@ -1,10 +1,9 @@
-//! Derives an older version's schema from the stored one, and fits objects to either.
+//! Derives an older version's schema from the stored one.
 
 use serde_json::{Map, Value, json};
 
 use crate::codec::Codec;
 use crate::table::{Change, Step};
-use crate::text;
 
 /// Fields that the older versions got after the stored one existed, with its stricter rules.
 const STRICT_FIELDS: &[&str] = &[
@@ -113,49 +112,5 @@ fn set_required(schema: &mut Value, path: &[&str], required: bool) {
     names.extend(required.then(|| json!(name)));
     if !names.is_empty() {
         parent.insert("required".into(), names.into());
-    }
-}
-
-pub fn without_descriptions(mut schema: Value) -> Value {
-    fn strip(schema: &mut Value) {
-        let Value::Object(members) = schema else { return };
-        // A property may be called "description" too, but its value is a schema.
-        members.retain(|name, value| name != "description" || !value.is_string());
-        members.values_mut().for_each(strip);
-    }
-    strip(&mut schema);
-    schema
-}
-
-pub fn has_type_at(schema: &Value, path: &[&str], value: &Value) -> bool {
-    match text(&path.iter().fold(schema, |schema, name| &schema["properties"][name])["type"]) {
-        "integer" => value.as_i64().is_some_and(|number| i32::try_from(number).is_ok()),
-        "string" => value.is_string(),
-        _ => value.is_array(),
-    }
-}
-
-/// Removes the members that a schema lacks, and the empty ones that it forbids, such as the `{}`, `[]`,
-/// `""` and `0` that Go clients write for what is unset. Returns whether the value itself should stay.
-pub fn prune(value: &mut Value, schema: &Value) -> bool {
-    let at_least_one = |keyword: &str| schema[keyword].as_i64().is_some_and(|minimum| minimum > 0);
-    match value {
-        _ if schema.is_null() => false,
-        Value::Object(members) if schema["type"] == "object" => {
-            if let Some(properties) = schema.get("properties") {
-                members.retain(|name, member| prune(member, &properties[name]));
-            }
-            !(members.is_empty()
-                && (at_least_one("minProperties") || schema.get("required").is_some()))
-        }
-        Value::Array(entries) if schema["type"] == "array" => {
-            for entry in entries.iter_mut() {
-                prune(entry, &schema["items"]);
-            }
-            !(entries.is_empty() && at_least_one("minItems"))
-        }
-        Value::String(text) => !(text.is_empty() && at_least_one("minLength")),
-        Value::Number(number) => !(number.as_i64() == Some(0) && at_least_one("minimum")),
-        _ => true,
     }
 }

@@ -26,9 +26,10 @@ pub enum Phase {
 
 /// Providers' CRDs are theirs to migrate.
 static OWN: LazyLock<Vec<String>> = LazyLock::new(|| {
-    let definitions = drover_api::stored_definitions();
-    let names = definitions.iter().filter_map(|it| it["metadata"]["name"].as_str());
-    names.filter(|name| name.ends_with(drover_api::GROUP)).map(Into::into).collect()
+    let name =
+        |definition: serde_json::Value| definition["metadata"]["name"].as_str().map(String::from);
+    let names = drover_api::stored_definitions().filter_map(name);
+    names.filter(|name| name.ends_with(drover_api::GROUP)).collect()
 });
 
 pub fn start(service: &Service, skipped: &[Phase]) {

@@ -1,15 +1,13 @@
 //! Answers the API server's requests to convert objects between versions.
 
+use crate::excerpt::Excerpt;
 use drover_conversion::ProviderVersions;
-use drover_domain::{Key, managed_fields::without_updates, provider::crd};
+use drover_domain::{Key, provider::crd};
 use drover_runtime::Cache;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::core::{PartialObjectMeta, Status, TypeMeta};
 use serde::{Deserialize, Serialize};
-use serde_json::{
-    Value,
-    value::{RawValue, to_raw_value},
-};
+use serde_json::{Value, value::RawValue};
 
 pub type Definition = PartialObjectMeta<CustomResourceDefinition>;
 
@@ -43,14 +41,14 @@ pub struct Response {
 impl Request {
     pub fn answer(self, providers: ProviderVersions) -> Response {
         let convert = |text: Box<RawValue>| {
-            let mut object: Value =
-                serde_json::from_slice(&without_updates(text.get().as_bytes()))?;
+            let excerpt = Excerpt::of(text.get());
+            let mut object: Value = serde_json::from_slice(&excerpt.json)?;
             // The API server keeps its own copy and ignores this one.
             if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
                 metadata.remove("managedFields");
             }
             drover_conversion::convert(&mut object, &self.desired_api_version, providers)?;
-            anyhow::Ok(to_raw_value(&object)?)
+            anyhow::Ok(RawValue::from_string(excerpt.complete(serde_json::to_string(&object)?))?)
         };
         let (result, converted_objects) = match self.objects.into_iter().map(convert).collect() {
             Ok(objects) => (Status::success(), objects),

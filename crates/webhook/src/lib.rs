@@ -8,6 +8,7 @@ mod advice;
 mod checks;
 mod conversion;
 mod depth;
+mod excerpt;
 mod findings;
 mod gates;
 mod leaving;
@@ -31,6 +32,15 @@ use drover_runtime::{
 #[derive(Debug, clap::Parser)]
 #[command(name = "drover-webhook", version)]
 pub struct Args {
+    #[command(flatten)]
+    own: WebhookArgs,
+
+    #[command(flatten)]
+    service: ServiceArgs,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct WebhookArgs {
     /// Serve the webhooks on this address
     #[arg(long, default_value = ":9443", value_parser = service::parse_address, value_name = "ADDRESS")]
     webhook_addr: SocketAddr,
@@ -42,9 +52,6 @@ pub struct Args {
     /// How long to go on serving after SIGTERM, while the API server turns to other replicas
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u64).range(..=8), value_name = "N")]
     shutdown_delay_seconds: u64,
-
-    #[command(flatten)]
-    service: ServiceArgs,
 }
 
 impl Program for Args {
@@ -55,8 +62,14 @@ impl Program for Args {
     }
 
     async fn set_up(self, service: Service) -> anyhow::Result<()> {
+        self.own.start(&service).await
+    }
+}
+
+impl WebhookArgs {
+    pub async fn start(self, service: &Service) -> anyhow::Result<()> {
         let listener = TlsListener::bind(self.webhook_addr, &self.webhook_cert_dir).await?;
-        let router = server::router(&service);
+        let router = server::router(service);
         let shutdown = service.shutdown().clone();
         let delay = Duration::from_secs(self.shutdown_delay_seconds);
         service.spawn(async move {

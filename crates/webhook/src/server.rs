@@ -4,6 +4,7 @@ use crate::{
     advice,
     conversion::{self, Converter},
     depth,
+    excerpt::without_managed_fields,
     findings::Findings,
     gates, pacing,
     review::{self, Request, Stage},
@@ -114,7 +115,7 @@ impl Webhook {
 }
 
 async fn admit(stage: Stage, State(webhook): State<Webhook>, review: Bytes) -> Answer<Review> {
-    let request = request_of(review)?;
+    let request = request_of(&without_managed_fields(&review))?;
     let evaluates_rules = matches!(&*request.kind.kind, "Cluster" | "ClusterClass");
     let answer = async move {
         let response = webhook.review(stage, &request).await;
@@ -128,13 +129,13 @@ async fn admit(stage: Stage, State(webhook): State<Webhook>, review: Bytes) -> A
 }
 
 async fn pace(State(webhook): State<Webhook>, review: Bytes) -> Answer<Review> {
-    let response = pacing::review(&request_of(review)?, &webhook.client).await;
+    let response = pacing::review(&request_of(&review)?, &webhook.client).await;
     webhook.count("pace", response.allowed);
     Ok(Json(response.into_review()))
 }
 
 async fn advise(State(webhook): State<Webhook>, review: Bytes) -> Answer<Review> {
-    let request = request_of(review)?;
+    let request = request_of(&review)?;
     let mut findings = Findings::default();
     advice::annotations(&request, &mut findings);
     if request.kind.kind == "ProvisioningLimit" {
@@ -144,9 +145,9 @@ async fn advise(State(webhook): State<Webhook>, review: Bytes) -> Answer<Review>
     Ok(Json(review::respond(&request, findings).into_review()))
 }
 
-fn request_of(body: Bytes) -> Answer<Request> {
+fn request_of(body: &[u8]) -> Answer<Request> {
     let review: AdmissionReview<DynamicObject> =
-        serde_json::from_slice(&cut_below(&body, depth::DEEPEST_READ))
+        serde_json::from_slice(&cut_below(body, depth::DEEPEST_READ))
             .map_err(|error| bad_request(&error.to_string()))?;
     review.try_into().map_err(|_| bad_request("the review holds no request"))
 }

@@ -1,5 +1,7 @@
 //! Seeded properties of every kind in every older version.
 
+use std::sync::LazyLock;
+
 use fastrand::Rng;
 use serde_json::{Value, json};
 
@@ -11,6 +13,14 @@ use crate::{OLDER_VERSIONS, OlderVersion};
 const SEEDS: u64 = 100;
 const LOST_GOING_UP: &[&str] =
     &["progressDeadlineSeconds", "revisionHistoryLimit", "definitionFrom"];
+
+fn schema_of(version: &OlderVersion, api_version: &str) -> &'static Value {
+    static DEFINITIONS: LazyLock<Vec<Value>> = LazyLock::new(crate::definitions);
+    let definition = DEFINITIONS.iter().find(|it| it["spec"]["names"]["kind"] == *version.kind);
+    let mut served = definition.unwrap()["spec"]["versions"].as_array().unwrap().iter();
+    let served = served.find(|it| api_version.ends_with(it["name"].as_str().unwrap()));
+    &served.unwrap()["schema"]["openAPIV3Schema"]
+}
 
 fn for_each_case(
     omit: &'static [&'static str],
@@ -27,10 +37,13 @@ fn for_each_case(
 #[test]
 fn a_stored_object_fits_the_older_schema_and_comes_back_unchanged() {
     for_each_case(&[], |version, generator, case| {
-        let stored =
-            generator.object(&version.stored_api_version, &version.kind, &version.stored_schema);
+        let stored = generator.object(
+            &version.stored_api_version,
+            &version.kind,
+            schema_of(version, &version.stored_api_version),
+        );
         let older = convert(&stored, &version.api_version);
-        assert_fits(&older, &version.schema, "");
+        assert_fits(&older, schema_of(version, &version.api_version), "");
         assert_eq!(convert(&older, &version.stored_api_version), stored, "{case}");
     });
 }
@@ -38,7 +51,11 @@ fn a_stored_object_fits_the_older_schema_and_comes_back_unchanged() {
 #[test]
 fn an_older_object_comes_back_unchanged_but_for_the_lost_fields() {
     for_each_case(LOST_GOING_UP, |version, generator, case| {
-        let mut older = generator.object(&version.api_version, &version.kind, &version.schema);
+        let mut older = generator.object(
+            &version.api_version,
+            &version.kind,
+            schema_of(version, &version.api_version),
+        );
         let mut returned =
             convert(&convert(&older, &version.stored_api_version), &version.api_version);
         // A deployment's field of the same name is kept, so `omit` cannot name this one.
@@ -77,9 +94,10 @@ fn the_manual_lists_every_field_that_is_lost_or_carried() {
 fn a_damaged_object_is_converted_or_refused_by_name() {
     for_each_case(&[], |version, generator, case| {
         let (older, stored) = (&version.api_version, &version.stored_api_version);
-        for (from, schema, to) in
-            [(older, &version.schema, stored), (stored, &version.stored_schema, older)]
-        {
+        for (from, schema, to) in [
+            (older, schema_of(version, &version.api_version), stored),
+            (stored, schema_of(version, &version.stored_api_version), older),
+        ] {
             let mut object = generator.object(from, &version.kind, schema);
             for part in ["spec", "spec", "status"] {
                 damage(&mut object[part], &mut generator.rng);
@@ -107,8 +125,11 @@ fn the_rust_types_keep_every_field_of_the_stored_schema() {
         };
     }
     for_each_case(&[], |version, generator, case| {
-        let stored =
-            generator.object(&version.stored_api_version, &version.kind, &version.stored_schema);
+        let stored = generator.object(
+            &version.stored_api_version,
+            &version.kind,
+            schema_of(version, &version.stored_api_version),
+        );
         let written = through_type!(
             stored,
             Cluster,
