@@ -4,10 +4,10 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use drover_stack::{NAMESPACE, Programs, SERVICES, manifests};
+use drover_stack::{NAMESPACE, SERVICES, manifests};
 use serde_json::{Value, json};
 
-use crate::harness::kustomize::{checkout, install_operator_kinds, render};
+use crate::harness::kustomize::{checkout, install_operator_kinds, release_script, render};
 use crate::harness::{Namespace, Run, Stack, name};
 use crate::isolation::in_private_network;
 use crate::providers::input;
@@ -32,11 +32,7 @@ impl Site {
         let entry = manifests::embedded("common/provider.yaml").unwrap().remove(0);
         let site = Self { stack, namespace, version: entry["version"].as_str().unwrap().into() };
 
-        let kubectl = Programs::kubectl().unwrap();
-        let path =
-            format!("{}:{}", kubectl.parent().unwrap().display(), std::env::var("PATH").unwrap());
-        let mut components = Command::new(checkout("release/components"));
-        Run::of(components.arg(site.stack.dir.path()).env("PATH", path)).await.success();
+        Run::of(release_script("components").arg(site.stack.dir.path())).await.success();
 
         let (core, other) = (site.core(&site.version), site.other());
         fs::create_dir_all(&other).unwrap();

@@ -22,6 +22,16 @@ pub async fn render(folder: impl AsRef<Path>) -> Vec<Value> {
     manifests::parse(&yaml).unwrap()
 }
 
+/// A script in `release/`, which finds the tests' kubectl.
+pub fn release_script(name: &str) -> Command {
+    let kubectl = Programs::kubectl().unwrap();
+    let path =
+        format!("{}:{}", kubectl.parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let mut script = Command::new(checkout("release").join(name));
+    script.env("PATH", path);
+    script
+}
+
 /// A user's kustomization of an overlay and components.
 pub fn mix(overlay: &str, components: &[&str]) -> TempDir {
     let site = tempfile::tempdir().unwrap();

@@ -140,9 +140,7 @@ async fn try_one(
         (None, Some(_)) => Request::write(action, Method::PATCH, &path, &patch)
             .content_type("application/merge-patch+json"),
         _ => Request::write(action, Method::PATCH, &path, &manifest.object)
-            .content_type("application/apply-patch+yaml")
-            .parameter("fieldManager", manager.unwrap_or("kubectl"))
-            .parameter("force", "true"),
+            .applied_by(manager.unwrap_or("kubectl")),
     };
     let after = match client
         .send(request.parameter("dryRun", "All").parameter("fieldValidation", "Strict"))
