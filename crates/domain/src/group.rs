@@ -27,7 +27,7 @@ const MOST_VERSIONS: usize = 32;
 /// the cost of a pass, so that the cost per Machine stays level.
 pub fn pace(machines: Option<i32>) -> Duration {
     let machines = u64::try_from(machines.unwrap_or(0)).unwrap_or(0);
-    Duration::from_millis(500 + machines).min(Duration::from_secs(10))
+    Duration::from_millis(500 + 3 * machines).min(Duration::from_secs(10))
 }
 
 /// How many of `items` there are, as a status holds it.

@@ -49,7 +49,11 @@ fn essentials(status: &MachineStatus) -> impl PartialEq {
     (fields.conditions, fields.deprecated.v1beta1.conditions) = Default::default();
     fields.observed_generation = None;
     fields.last_updated = None;
-    fields.phase = status.phase.filter(|phase| *phase != MachinePhase::Pending);
+    // Providers start on the spec's bootstrap data, so nothing waits for these.
+    fields
+        .phase
+        .take_if(|phase| matches!(phase, MachinePhase::Pending | MachinePhase::Provisioning));
+    fields.initialization.bootstrap_data_secret_created.take_if(|_| fields.phase.is_none());
     let states: Vec<_> = status.conditions.iter().filter_map(|it| essential(it, status)).collect();
     (fields, states)
 }

@@ -30,14 +30,16 @@ fn the_first_status_waits_for_the_bootstrap_provider_unless_a_limit_has_spoken()
 }
 
 #[test]
-fn a_starting_machine_reports_its_phases_at_once_and_its_providers_progress_later() {
+fn a_starting_machine_reports_its_server_and_node_at_once_and_its_providers_progress_later() {
     let mut world = World::new();
     world.pass(-10);
     for (workers, seconds) in [(0, 0), (100, 2), (1000, 20), (10_000, 20)] {
         report_progress(&mut world.server, "False", &format!("Step{workers}"));
         assert_eq!(delay(&mut world, workers), seconds);
     }
-    for step in [World::bootstrap, World::provision, World::join] {
+    world.bootstrap();
+    assert_eq!(delay(&mut world, 1000), 20);
+    for step in [World::provision, World::join] {
         step(&mut world);
         assert_eq!(delay(&mut world, 1000), 0);
     }
