@@ -76,8 +76,8 @@ differential dir objects="10000":
     DROVER_INTEROP_DIR="$(cd "$1" && pwd)" DROVER_OBJECTS="$2" cargo test --workspace --locked --test differential -- --nocapture --test-threads 1
 
 # Scale up and roll out on real processes, under seeded faults
-soak:
-    cargo test --workspace --locked --test soak -- --nocapture
+soak *filter:
+    cargo test --workspace --locked --test soak -- --nocapture --test-threads 1 "$@"
 
 # Run many schedules of the seeded simulation
 schedules count="20000" first="0" filter="invariants":

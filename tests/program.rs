@@ -4,7 +4,8 @@
 use std::process::Command;
 
 /// Cargo sets only the one that the package builds.
-const PROGRAMS: [Option<&str>; 7] = [
+const PROGRAMS: [Option<&str>; 8] = [
+    option_env!("CARGO_BIN_EXE_drover-manager"),
     option_env!("CARGO_BIN_EXE_drover-webhook"),
     option_env!("CARGO_BIN_EXE_drover-limiter"),
     option_env!("CARGO_BIN_EXE_drover-machine-controller"),

@@ -8,6 +8,9 @@ image:
 # The CRDs are upgraded with the chart, and are kept when it is removed.
 crds: true
 
+# One Deployment, `manager`, in place of the six services.
+combined: false
+
 # The kustomize components of the same names.
 highAvailability: false
 monitoring: false

@@ -11,6 +11,7 @@ subjects:
   - {kind: ServiceAccount, name: drover-deployment, namespace: drover-system}
   - {kind: ServiceAccount, name: drover-pool, namespace: drover-system}
   - {kind: ServiceAccount, name: drover-health, namespace: drover-system}
+  - {kind: ServiceAccount, name: drover-manager, namespace: drover-system}
   - {kind: ServiceAccount, name: drover-openshift-health, namespace: drover-system}
   - {kind: ServiceAccount, name: drover-sim, namespace: drover-system}
 ---

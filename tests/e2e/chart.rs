@@ -3,20 +3,16 @@
 use std::collections::BTreeMap;
 use std::process::Command;
 
-use drover_stack::{Programs, manifests};
+use drover_stack::manifests;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::harness::kustomize::{checkout, mix, render};
+use crate::harness::kustomize::{mix, release_script, render};
 use crate::harness::{Run, name};
 
 async fn pack() -> TempDir {
     let folder = tempfile::tempdir().unwrap();
-    let kubectl = Programs::kubectl().unwrap();
-    let path =
-        format!("{}:{}", kubectl.parent().unwrap().display(), std::env::var("PATH").unwrap());
-    let mut script = Command::new(checkout("release/chart"));
-    Run::of(script.arg(folder.path()).env("PATH", path)).await.success();
+    Run::of(release_script("chart").arg(folder.path())).await.success();
     folder
 }
 
@@ -39,14 +35,16 @@ fn by_name(objects: Vec<Value>) -> BTreeMap<String, Value> {
 #[ignore = "needs Helm; run by just tools"]
 async fn it_holds_the_objects_of_the_same_components() {
     let chart = pack().await;
-    for (values, components) in [
-        ("crds=true", &[][..]),
+    for (values, overlay, components) in [
+        ("crds=true", "default", &[][..]),
+        ("combined=true,highAvailability=true", "combined", &["high-availability"]),
         (
             "monitoring=true,openshift=true,simulation=true,highAvailability=true",
+            "default",
             &["monitoring", "openshift", "simulation", "high-availability"],
         ),
     ] {
-        let mut expected = render(mix("default", components).path()).await;
+        let mut expected = render(mix(overlay, components).path()).await;
         expected.extend(render("crds").await);
         if components.contains(&"simulation") {
             expected.extend(render("sim/crds").await);

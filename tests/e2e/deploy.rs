@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use drover_stack::{NAMESPACE, SERVICES, manifests};
+use drover_stack::{MANAGER, NAMESPACE, SERVICES, manifests};
 use serde_json::{Value, json};
 
 use crate::harness::kustomize::{checkout, install_operator_kinds, mix, render};
@@ -70,7 +70,7 @@ async fn only_the_crd_bases_hold_crds_and_nothing_prunes_them() {
 
 #[tokio::test]
 async fn each_base_holds_one_locked_down_service_of_this_version() {
-    for service in SERVICES {
+    for service in SERVICES.iter().chain([&MANAGER]) {
         let objects = render(service.name).await;
         let [deployment] = of_kind(&objects, "Deployment").collect::<Vec<_>>()[..] else {
             panic!("{}", service.name)
@@ -94,6 +94,18 @@ async fn each_base_holds_one_locked_down_service_of_this_version() {
         assert!(
             container["image"].as_str().unwrap().ends_with(concat!(":", env!("CARGO_PKG_VERSION")))
         );
+    }
+}
+
+#[tokio::test]
+async fn the_combined_overlay_has_one_deployment_behind_both_services() {
+    let objects = render("overlays/combined").await;
+    let [manager] = of_kind(&objects, "Deployment").collect::<Vec<_>>()[..] else { panic!() };
+    assert_eq!(of_kind(&objects, "Service").count(), 2);
+    for spec in of_kind(&objects, "Service").map(|service| &service["spec"]) {
+        assert_eq!(spec["selector"], manager["spec"]["selector"]["matchLabels"]);
+        let mut ports = container(manager)["ports"].as_array().unwrap().iter();
+        assert!(ports.any(|port| port["name"] == spec["ports"][0]["targetPort"]), "{spec}");
     }
 }
 
@@ -162,7 +174,7 @@ async fn apply(stack: &Stack, folder: &str) -> Vec<Value> {
 }
 
 /// Stands in for the kubelet: writes the files that a Deployment's volumes hold, under `root`.
-async fn mount(stack: &Stack, deployment: &Value, service: &str, root: &Path) {
+async fn mount(stack: &Stack, deployment: &Value, root: &Path) {
     let pod = &deployment["spec"]["template"]["spec"];
     let account = pod["serviceAccountName"].as_str().unwrap();
     let token = async |audience: &str| {
@@ -197,6 +209,8 @@ async fn mount(stack: &Stack, deployment: &Value, service: &str, root: &Path) {
             .find(|volume| volume["name"] == mount["name"])
             .unwrap();
         for file in ["tls.crt", "tls.key"].into_iter().filter(|_| volume["secret"].is_object()) {
+            let service =
+                volume["secret"]["secretName"].as_str().unwrap().split('-').nth(1).unwrap();
             fs::copy(stack.dir.certificates(service).join(file), folder.join(file)).unwrap();
         }
         if volume["secret"].is_object() {
@@ -227,7 +241,7 @@ fn service_of(deployment: &Value) -> &str {
 async fn start(stack: &Stack, deployment: &Value) -> Process {
     let service = service_of(deployment);
     let root = stack.dir.path().join("pods").join(service);
-    mount(stack, deployment, service, &root).await;
+    mount(stack, deployment, &root).await;
 
     let container = container(deployment);
     let (_, program) =
@@ -249,6 +263,7 @@ async fn start(stack: &Stack, deployment: &Value) -> Process {
             let local = match port["name"].as_str().unwrap() {
                 "health" => format!("{service}-health"),
                 "metrics" => format!("{service}-diagnostics"),
+                listener if service == MANAGER.name => listener.replace("grpc", "limiter"),
                 _ => service.to_owned(),
             };
             argument = argument.replace(
@@ -358,7 +373,6 @@ async fn the_overlays_apply_their_programs_provision_machines_and_deleting_them_
             group["status"]["availableReplicas"] == 2
         })
         .await;
-    let machines = namespace.list("Machine").await;
     apply(&stack, "overlays/monitoring").await;
     assert_only_readers_get_metrics(&stack).await;
     assert_a_providers_namespace_gets_the_authority(&stack, &namespace).await;
@@ -366,6 +380,18 @@ async fn the_overlays_apply_their_programs_provision_machines_and_deleting_them_
     // It takes the usual health controller's ports.
     programs.retain(|(deployment, _)| name(deployment) != "drover-health");
     assert_the_openshift_overlay_runs(&stack, &namespace).await;
+
+    programs.retain(|(deployment, _)| name(deployment) == "drover-sim");
+    // Killed services leave their leases to run out.
+    stack.kubectl(&["delete", "leases", "--all", "--namespace", NAMESPACE]).await.success();
+    let combined = apply(&stack, "overlays/combined").await;
+    let deployment = of_kind(&combined, "Deployment").next().unwrap();
+    let mut manager = start(&stack, deployment).await;
+    wait_until_ready(&stack, deployment, &mut manager).await;
+    namespace.scale("MachineDeployment", "demo-workers", 3).await;
+    let has_grown = |group: &Value| group["status"]["availableReplicas"] == 3;
+    namespace.wait_for("MachineDeployment", "demo-workers", "one more", has_grown).await;
+    let machines = namespace.list("Machine").await;
 
     for overlay in overlays() {
         apply(&stack, &overlay).await;

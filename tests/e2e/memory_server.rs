@@ -53,7 +53,7 @@ const JSON: &str = "application/json";
 const MERGE: &str = "application/merge-patch+json";
 const APPLY: &str = "application/apply-patch+yaml";
 
-/// `UID` and `VERSION` in the body stand for those of the stored object.
+/// `UID`, `VERSION` and `GENERATION` in the body stand for those of the stored object.
 #[derive(Debug)]
 struct Call {
     method: &'static str,
@@ -90,6 +90,7 @@ impl<'a> Servers<'a> {
         }
         let body = body
             .to_string()
+            .replace("\"GENERATION\"", &stored("generation"))
             .replace("\"UID\"", &stored("uid"))
             .replace("\"VERSION\"", &stored("resourceVersion"));
         let request = http::Request::builder().method(call.method).uri(&call.url);
@@ -271,7 +272,7 @@ fn random_call(random: &mut Rng, collection: &str, name: &str) -> Call {
     let guard = [("resourceVersion", version), ("uid", uid)].get(random.usize(..5)).copied();
     let mut guarded = body.clone();
     guard.iter().for_each(|(field, value)| guarded["metadata"][field] = json!(value));
-    let (method, url, content_type, body) = match random.u8(..16) {
+    let (method, url, content_type, body) = match random.u8(..18) {
         0 | 1 => ("POST", format!("{collection}?fieldManager={manager}"), JSON, body),
         2..=5 => ("PATCH", url("") + "&force=true", APPLY, guarded),
         6 | 7 => ("PATCH", url(""), MERGE, guarded),
@@ -308,6 +309,16 @@ fn random_call(random: &mut Rng, collection: &str, name: &str) -> Call {
             body.as_object_mut().unwrap().remove("spec");
             body["status"] = json!({"keyed": [item]});
             ("PATCH", url("/status") + "&force=true", APPLY, body)
+        }
+        16 | 17 => {
+            let (path, owners) = ("/metadata/ownerReferences", [owner("one", true)]);
+            let steps = json!([
+                {"op": "test", "path": "/metadata/uid", "value": uid},
+                {"op": "test", "path": "/metadata/generation", "value": "GENERATION"},
+                {"op": "test", "path": path, "value": owners},
+                {"op": "replace", "path": path, "value": [owner("two", false)]},
+            ]);
+            ("PATCH", url(""), "application/json-patch+json", steps)
         }
         14 => {
             body["metadata"]["resourceVersion"] = json!(version);

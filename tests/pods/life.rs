@@ -11,7 +11,7 @@ use crate::fleet::Fleet;
 use crate::harness::{https_get, name};
 
 const SIZE: usize = 24;
-const LEASES: [&str; 5] = [
+pub const LEASES: [&str; 5] = [
     "drover-limiter",
     "drover-machine-controller",
     "drover-deployment-controller",
@@ -19,17 +19,22 @@ const LEASES: [&str; 5] = [
     "drover-health-controller",
 ];
 
-pub async fn survives_every_restart(cluster: &Cluster) {
+/// `webhook` is the service that answers the API server.
+pub async fn survives_every_restart(cluster: &Cluster, webhook: &str, leases: &[&str]) {
     cluster.wait_until_serving().await;
     let is_over = Cell::new(false);
     let life = async {
         let fleet = Fleet::create(cluster, SIZE).await;
-        delete_leaders(cluster, &fleet, SIZE).await;
+        delete_leaders(cluster, leases, &fleet, SIZE).await;
         fleet.wait_until_all_are("demo-workers").await;
         fleet.roll_to("second", 4).await;
-        run("kubectl", &["-n", NAMESPACE, "rollout", "restart", "deployment/drover-webhook"]).await;
-        delete_leaders(cluster, &fleet, 2 * SIZE).await;
-        cluster.wait_for_rollout("webhook").await;
+        run(
+            "kubectl",
+            &["-n", NAMESPACE, "rollout", "restart", &format!("deployment/drover-{webhook}")],
+        )
+        .await;
+        delete_leaders(cluster, leases, &fleet, 2 * SIZE).await;
+        cluster.wait_for_rollout(webhook).await;
         fleet.wait_until_all_are("second").await;
         assert_heartbeats_kept_the_nodes_ready().await;
         fleet.delete().await;
@@ -53,8 +58,8 @@ pub async fn survives_every_restart(cluster: &Cluster) {
 }
 
 /// Each while servers are being built, and before the last of `total` has started.
-async fn delete_leaders(cluster: &Cluster, fleet: &Fleet<'_>, total: usize) {
-    for lease in LEASES {
+async fn delete_leaders(cluster: &Cluster, leases: &[&str], fleet: &Fleet<'_>, total: usize) {
+    for lease in leases {
         fleet.wait_until_started(fleet.started() + 1).await;
         assert!(fleet.started() < total, "the work ended before the turn of {lease}");
         cluster.delete_leader(lease).await;

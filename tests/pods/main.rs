@@ -32,7 +32,19 @@ async fn kustomize() {
     for folder in [&checkout("deploy/crds"), &checkout("deploy/sim/crds"), site.path()] {
         apply(folder, "").await;
     }
-    life::survives_every_restart(&cluster).await;
+    life::survives_every_restart(&cluster, "webhook", &life::LEASES).await;
+}
+
+#[tokio::test]
+async fn combined() {
+    let cluster = Cluster::connect().await;
+    let site =
+        harness::kustomize::mix("combined", &["simulation", "monitoring", "high-availability"]);
+    for folder in [&checkout("deploy/crds"), &checkout("deploy/sim/crds"), site.path()] {
+        apply(folder, "").await;
+    }
+    // One Pod holds all the leases.
+    life::survives_every_restart(&cluster, "manager", &life::LEASES[..1]).await;
 }
 
 #[tokio::test]
@@ -42,7 +54,7 @@ async fn helm() {
     let chart = chart.to_str().unwrap();
     let values = "--set=simulation=true,monitoring=true,highAvailability=true";
     run("helm", &["install", "drover", chart, namespace, "--create-namespace", values]).await;
-    life::survives_every_restart(&cluster).await;
+    life::survives_every_restart(&cluster, "webhook", &life::LEASES).await;
 
     // Neither fights over the authority that was injected, nor takes a CRD away.
     let crds = async || run("kubectl", &["get", "crds", "--output=name"]).await;

@@ -1,13 +1,11 @@
 //! Proof that the faults reached the services, from the logs of those that met them.
 
-use drover_stack::SERVICES;
-
 use crate::faults::{API_SERVER, ETCD};
 use crate::harness::Stack;
 
 /// How often the services have logged this.
 pub fn count(stack: &Stack, text: &str) -> usize {
-    SERVICES.iter().map(|service| stack.log(service.name).matches(text).count()).sum()
+    stack.services().iter().map(|service| stack.log(service).matches(text).count()).sum()
 }
 
 pub fn assert_every_fault_was_felt(stack: &Stack) {
@@ -19,7 +17,7 @@ pub fn assert_every_fault_was_felt(stack: &Stack) {
         ("losses of a workload cluster".to_owned(), count(stack, "cluster is unreachable")),
         ("dead watches noticed".to_owned(), count(stack, "the connection went silent")),
     ];
-    for process in SERVICES.iter().map(|service| service.name).chain([API_SERVER, ETCD]) {
+    for process in stack.services().into_iter().chain([API_SERVER, ETCD]) {
         let kills = stack.log("supervisor").matches(&format!("{process} ended (signal: 9")).count();
         counts.push((format!("kills of {process}"), kills));
     }

@@ -6,7 +6,6 @@ use std::convert::Infallible;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use drover_stack::SERVICES;
 use fastrand::Rng;
 use serde_json::json;
 use tokio::sync::Mutex;
@@ -19,13 +18,11 @@ use crate::workload::{CLUSTERS, STARTUP_TIMEOUT_SECONDS, edit};
 pub const API_SERVER: &str = "kube-apiserver";
 pub const ETCD: &str = "etcd";
 
-pub const STACK_FLAGS: [&str; 4] = [
+pub const STACK_FLAGS: [&str; 3] = [
     "--flag=kube-apiserver=--enable-priority-and-fairness=true",
     // Only the soak compacts, and only what it has read.
     "--flag=kube-apiserver=--etcd-compaction-interval=0",
     "--flag=etcd=--unsafe-no-fsync=false",
-    // A reservation that is given back while the limiter is down can only lapse.
-    "--flag=limiter=--reservation-timeout=30s",
 ];
 
 /// The level has one seat and no queue, so of two requests at once one gets a 429.
@@ -63,12 +60,9 @@ pub enum Fault {
     Freeze(&'static str),
 }
 
-/// Drover's own. With the provider frozen or cut off, servers would really fail to join.
-const DROVER_SERVICES: [&str; 6] =
-    ["webhook", "limiter", "machine", "deployment", "pool", "health"];
-
 impl Fault {
-    pub fn all() -> Vec<Self> {
+    /// The provider is not frozen or cut off: servers would really fail to join.
+    pub fn all(stack: &Stack) -> Vec<Self> {
         let others = [
             Self::KillApiServer,
             Self::KillEtcd,
@@ -79,7 +73,7 @@ impl Fault {
             Self::BlackHoleWorkloads,
             Self::BlackHoleManagement,
         ];
-        others.into_iter().chain(DROVER_SERVICES.map(Self::Freeze)).collect()
+        others.into_iter().chain(stack.drovers().into_iter().map(Self::Freeze)).collect()
     }
 }
 
@@ -127,7 +121,7 @@ impl<'a> Faults<'a> {
         for cluster in CLUSTERS {
             to_workloads.push(Relay::for_cluster(ns, cluster, false).await);
         }
-        for service in DROVER_SERVICES {
+        for service in stack.drovers() {
             to_management.push(Relay::for_service(stack, service, false).await);
         }
         Self {
@@ -152,11 +146,11 @@ impl<'a> Faults<'a> {
     }
 
     pub fn all_have_struck(&self) -> bool {
-        self.struck.borrow().len() == Fault::all().len() + SERVICES.len()
+        self.struck.borrow().len() == Fault::all(self.stack).len() + self.stack.services().len()
     }
 
     pub async fn kill_services(&self, mut rng: Rng) -> Infallible {
-        let mut deck = Deck::new(SERVICES.iter().map(|service| service.name), rng.fork());
+        let mut deck = Deck::new(self.stack.services(), rng.fork());
         loop {
             pause(&mut rng, 1..9).await;
             let (service, _truce) = (deck.deal(), self.truce.lock().await);

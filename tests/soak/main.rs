@@ -46,13 +46,23 @@ fn setting<T: std::str::FromStr>(name: &str) -> Option<T> {
     Some(text.parse().unwrap_or_else(|_| panic!("{name} is {text:?}, which is no whole number")))
 }
 
+// A reservation that is given back while the limiter is down can only lapse, so that is made quick.
 #[tokio::test]
-async fn every_promise_holds_through_every_fault() {
+async fn separate_services_keep_every_promise_through_every_fault() {
+    soak(&["--flag=limiter=--reservation-timeout=30s"]).await;
+}
+
+#[tokio::test]
+async fn the_combined_mode_keeps_every_promise_through_every_fault() {
+    soak(&["--combined", "--flag=manager=--reservation-timeout=30s"]).await;
+}
+
+async fn soak(mode: &[&str]) {
     let seed = Seed(setting("DROVER_SOAK_SEED").unwrap_or_else(|| fastrand::u32(..).into()));
     let machines = setting("DROVER_SOAK_MACHINES").unwrap_or(40);
     let mut rng = Rng::with_seed(seed.0);
 
-    let stack = Stack::private(&faults::STACK_FLAGS).await;
+    let stack = Stack::private(&[&faults::STACK_FLAGS, mode].concat()).await;
     println!("seed {}, {machines} Machines, logs in {}", seed.0, stack.dir.path().display());
     let (ns, bystanders) = (stack.namespace("soak").await, stack.namespace("unlimited").await);
     let workload = Workload::create(&ns, &bystanders, machines, &mut rng).await;
@@ -60,7 +70,7 @@ async fn every_promise_holds_through_every_fault() {
     record.wait("the first Machines", |world| workload.is_done(world)).await;
 
     let faults = Faults::prepare(&stack, &ns, &record).await;
-    let (kills, mut deck) = (rng.fork(), Deck::new(Fault::all(), rng.fork()));
+    let (kills, mut deck) = (rng.fork(), Deck::new(Fault::all(&stack), rng.fork()));
     let disturbed_work = async {
         workload.scale_up().await;
         // Faults strike only while there is work, so a small fleet takes more rollouts.
@@ -79,8 +89,8 @@ async fn every_promise_holds_through_every_fault() {
         never = faults.kill_services(kills) => match never {},
     }
 
-    for service in drover_stack::SERVICES {
-        stack.wait_until_serving(service.name).await;
+    for service in stack.services() {
+        stack.wait_until_serving(service).await;
     }
     record.wait("every slot to be free", Checker::has_no_grants).await;
     wait_for_silence(&stack).await;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::Subcommand;
 use drover_runtime::service::main;
 
-// A variant is named like its row in `drover_stack::SERVICES`.
+// A variant is named like its row in `drover_stack::SERVICES`, or like `MANAGER`.
 #[derive(Subcommand)]
 pub enum Service {
     /// Default, validate and convert objects for the API server
@@ -20,6 +20,8 @@ pub enum Service {
     Pool(drover_pool::Args),
     /// The MachineHealthCheck controller, for Cluster API or OpenShift
     Health(drover_health::Args),
+    /// All of the above in one process, on shared caches
+    Manager(Box<drover_manager::Args>),
     /// The simulated provider, which creates no real servers
     Sim(drover_sim::Args),
 }
@@ -33,6 +35,7 @@ impl Service {
             Self::Deployment(args) => main(args),
             Self::Pool(args) => main(args),
             Self::Health(args) => main(args),
+            Self::Manager(args) => main(*args),
             Self::Sim(args) => main(args),
         }
     }

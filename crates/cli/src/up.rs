@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Subcommand};
-use drover_stack::{Dir, ExistingCluster, Options, Programs, SERVICES, Service, Stack};
+use drover_stack::{Dir, ExistingCluster, MANAGER, Options, Programs, SERVICES, Service, Stack};
 use rustix::process::{Pid, Signal};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -41,6 +41,9 @@ pub struct UpArgs {
     /// Run the simulated provider with --use-cluster too
     #[arg(long)]
     sim: bool,
+    /// Run Drover as one process, `manager`
+    #[arg(long)]
+    combined: bool,
     /// Do not start these services
     #[arg(long, value_name = "SERVICE", value_delimiter = ',')]
     #[arg(value_parser = PossibleValuesParser::new(SERVICES.iter().map(|service| service.name)))]
@@ -97,12 +100,19 @@ pub async fn up(args: UpArgs) -> Result<()> {
         return detach(&args, &dir).await;
     }
     let simulate = args.sim || args.use_cluster.is_none();
-    let services = services()
+    let mut services = services()
         .filter(|service| {
             !args.without.iter().any(|name| name == service.name)
                 && (simulate || service.name != "sim")
         })
         .collect::<Vec<_>>();
+    if args.combined {
+        if let Some(part) = args.without.iter().find(|name| *name != "sim") {
+            bail!("--combined runs every service in one process, so it cannot be without {part}");
+        }
+        services.retain(|service| service.name == "sim");
+        services.insert(0, &MANAGER);
+    }
     let simulating = services.iter().any(|service| service.name == "sim");
     let existing_cluster = args
         .use_cluster

@@ -8,12 +8,12 @@ mod observe;
 mod rollouts;
 mod sets;
 mod triggers;
-mod trim;
+pub mod trim;
 
 use context::Context;
 use deployments::Deployments;
 use drover_deployment_plan::preflight_checks::Checks;
-use drover_domain::features::Feature;
+use drover_domain::features::{Feature, FeatureGates};
 use drover_runtime::{
     Pace, Queue, Service, ServiceArgs, extensions::ExtensionArgs, gate::GateArgs, service::Program,
 };
@@ -31,6 +31,12 @@ pub struct Args {
     #[command(flatten)]
     extensions: ExtensionArgs,
 
+    #[command(flatten)]
+    own: DeploymentArgs,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct DeploymentArgs {
     /// MachineDeployments to work on at once
     #[arg(long, default_value_t = 50, value_name = "N")]
     machinedeployment_concurrency: usize,
@@ -52,13 +58,6 @@ pub struct Args {
     machineset_preflight_checks: Checks,
 }
 
-impl Args {
-    fn preflight_checks(&self) -> Checks {
-        let is_on = self.service.feature_gates.is_on(Feature::MachineSetPreflightChecks);
-        if is_on { self.machineset_preflight_checks } else { Checks::NONE }
-    }
-}
-
 impl Program for Args {
     const NAME: &str = "drover-deployment-controller";
 
@@ -67,7 +66,7 @@ impl Program for Args {
     }
 
     async fn set_up(self, service: Service) -> anyhow::Result<()> {
-        start(&service, &self);
+        self.own.start(&service, &self.gate, &self.extensions);
         Ok(())
     }
 }
@@ -75,35 +74,44 @@ impl Program for Args {
 /// Between passes for an edit or a grant, which someone is waiting for.
 const MIN_INTERVAL: Duration = Duration::from_millis(50);
 
-fn start(service: &Service, args: &Args) {
-    let context = Context::start(service, &args.gate, &args.extensions, args.preflight_checks());
-    let queue =
-        |name, concurrency| Queue::new(name, Pace { concurrency, min_interval: MIN_INTERVAL });
-    let queues = triggers::Queues {
-        deployments: queue("machinedeployment", args.machinedeployment_concurrency),
-        sets: queue("machineset", args.machineset_concurrency),
-    };
-    triggers::subscribe(&context, &queues);
-    let deployments = Deployments::new(&context, &queues.deployments);
-    service.control(&queues.deployments, &context.deployments, deployments);
-    service.control(&queues.sets, &context.sets, Sets::new(&context));
-    service.metrics().register_table(metrics::table(context.policies.policies.clone()));
-    let intents = rollouts::start(service, &context);
-    if !service.has(Feature::ClusterTopology) {
-        return;
+impl DeploymentArgs {
+    fn preflight_checks(&self, gates: &FeatureGates) -> Checks {
+        let is_on = gates.is_on(Feature::MachineSetPreflightChecks);
+        if is_on { self.machineset_preflight_checks } else { Checks::NONE }
     }
-    let shared = drover_topology::Shared {
-        clusters: context.clusters.clone(),
-        deployments: context.deployments.clone(),
-        sets: context.sets.clone(),
-        machines: context.machines.clone(),
-        providers: context.providers.clone(),
-        extensions: context.extensions.clone(),
-        policies: context.policies.clone(),
-        intents,
-    };
-    let concurrency = args.clustertopology_concurrency;
-    drover_topology::start(service, shared, concurrency, args.clusterclass_concurrency);
+
+    pub fn start(self, service: &Service, gate: &GateArgs, extensions: &ExtensionArgs) {
+        service.use_lease(&service.lease_of(Args::NAME));
+        let checks = self.preflight_checks(&service.args().feature_gates);
+        let context = Context::start(service, gate, extensions, checks);
+        let queue =
+            |name, concurrency| Queue::new(name, Pace { concurrency, min_interval: MIN_INTERVAL });
+        let queues = triggers::Queues {
+            deployments: queue("machinedeployment", self.machinedeployment_concurrency),
+            sets: queue("machineset", self.machineset_concurrency),
+        };
+        triggers::subscribe(&context, &queues);
+        let deployments = Deployments::new(&context, &queues.deployments);
+        service.control(&queues.deployments, &context.deployments, deployments);
+        service.control(&queues.sets, &context.sets, Sets::new(&context));
+        service.metrics().register_table(metrics::table(context.policies.policies.clone()));
+        let intents = rollouts::start(service, &context);
+        if !service.has(Feature::ClusterTopology) {
+            return;
+        }
+        let shared = drover_topology::Shared {
+            clusters: context.clusters.clone(),
+            deployments: context.deployments.clone(),
+            sets: context.sets.clone(),
+            machines: context.machines.clone(),
+            providers: context.providers.clone(),
+            extensions: context.extensions.clone(),
+            policies: context.policies.clone(),
+            intents,
+        };
+        let concurrency = self.clustertopology_concurrency;
+        drover_topology::start(service, shared, concurrency, self.clusterclass_concurrency);
+    }
 }
 
 #[cfg(test)]
@@ -116,7 +124,8 @@ mod tests {
         let checks = |flag| {
             let command = super::Args::augment_args(clap::Command::new("deployment"));
             let matches = command.get_matches_from(["deployment", flag]);
-            super::Args::from_arg_matches(&matches).unwrap().preflight_checks()
+            let args = super::Args::from_arg_matches(&matches).unwrap();
+            args.own.preflight_checks(&args.service.feature_gates)
         };
         assert_eq!(checks("--feature-gates=MachinePool=false"), Checks::ALL);
         assert_eq!(checks("--feature-gates=MachineSetPreflightChecks=false"), Checks::NONE);

@@ -22,12 +22,12 @@ use std::{
     sync::Arc,
 };
 
-const ORPHANS_BY_CLUSTER: Index<Machine> = Index::new("orphans-by-cluster", |machine| {
+const ORPHANS_BY_CLUSTER: Index<Machine> = Index::new(|machine| {
     let is_orphan = machine.metadata.controller().is_none();
     is_orphan.then(|| machine.cluster_key().to_string()).into_iter().collect()
 });
 
-const UNCLAIMED_BY_SET: Index<DynamicObject> = Index::new("unclaimed-by-set", |clone| {
+const UNCLAIMED_BY_SET: Index<DynamicObject> = Index::new(|clone| {
     let is_unclaimed = clone.metadata.controller().is_none()
         && clone.metadata.annotation(annotations::CLONED_FROM_NAME).is_some();
     let creators =
@@ -111,7 +111,7 @@ impl Context {
                 if let Some(kind) = kinds.get(&(&*reference.api_group, &*reference.kind))
                     && let Ok(Some(clone)) = kind.cache.get(&key.sibling(&reference.name))
                 {
-                    clones.push((machine.clone(), kind.wrap(clone)));
+                    clones.push((machine.clone(), kind.wrap_unread(clone)));
                 }
             }
         }
@@ -120,7 +120,7 @@ impl Context {
                 kind.cache
                     .select(&UNCLAIMED_BY_SET, set.metadata.uid())
                     .into_iter()
-                    .map(|clone| kind.wrap(clone))
+                    .map(|clone| kind.wrap_unread(clone))
             })
             .collect();
         let group = match set.metadata.controller_key::<MachineDeployment>() {

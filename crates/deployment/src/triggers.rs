@@ -13,10 +13,10 @@ use kube::core::DynamicObject;
 use std::sync::Arc;
 
 const SETS_BY_TEMPLATE: Index<MachineSet> =
-    Index::new("machine-templates", |set| templates(&set.metadata, &set.spec.template.spec));
+    Index::new(|set| templates(&set.metadata, &set.spec.template.spec));
 const DEPLOYMENTS_BY_TEMPLATE: Index<MachineDeployment> =
-    Index::new("machine-templates", |it| templates(&it.metadata, &it.spec.template.spec));
-const BY_CONTROL_PLANE: Index<Cluster> = Index::new("control-plane-reference", |cluster| {
+    Index::new(|it| templates(&it.metadata, &it.spec.template.spec));
+const BY_CONTROL_PLANE: Index<Cluster> = Index::new(|cluster| {
     let references = cluster.spec.control_plane_ref.iter();
     references.map(|it| reference_value(cluster.metadata.namespace(), it)).collect()
 });

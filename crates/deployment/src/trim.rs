@@ -57,12 +57,13 @@ pub fn machine(machine: &mut Machine) {
 pub const PROVIDER_OBJECTS: Reading =
     Reading { needs_data: |object| !is_clone(object), trim: provider_object };
 
-fn is_clone(object: &DynamicObject) -> bool {
+/// An infrastructure machine or bootstrap config that a set has made.
+pub fn is_clone(object: &DynamicObject) -> bool {
     let is_template = object.types.as_ref().is_none_or(|types| types.kind.ends_with("Template"));
     object.metadata.label(labels::SET_NAME).is_some() && !is_template
 }
 
-fn provider_object(object: &mut DynamicObject) {
+pub fn provider_object(object: &mut DynamicObject) {
     if is_clone(object) {
         let managers = [field_managers::MACHINE_SET, field_managers::MACHINE_SET_METADATA];
         managed_fields::compact_keys(&mut object.metadata, &managers);

@@ -5,6 +5,7 @@
 
 use crate::MetaExt;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
+use serde_json::{Value, json};
 
 /// Whether both name one owner, at whichever version and UID.
 pub fn is_same(one: &OwnerReference, other: &OwnerReference) -> bool {
@@ -34,10 +35,47 @@ pub fn renewed(object: &ObjectMeta, owner: OwnerReference) -> Option<Vec<OwnerRe
     renewed.owner_references.filter(|owners| owners != object.owners())
 }
 
+/// A merge patch of owners and labels as a JSON patch, which holds as long as the object's owners and
+/// spec are as they were read, and its deletion has not begun. `None` if more than owners would change.
+pub fn replacement(object: &ObjectMeta, patch: &Value) -> Option<Value> {
+    const OWNERS: &str = "/metadata/ownerReferences";
+    let mut labels = patch["metadata"]["labels"].as_object().into_iter().flatten();
+    let has_labels = labels.all(|(key, value)| object.label(key) == value.as_str());
+    let owners = Some(object.owners()).filter(|owners| has_labels && !owners.is_empty())?;
+    Some(json!([
+        {"op": "test", "path": "/metadata/uid", "value": object.uid.as_ref()?},
+        // The start of a deletion counts as a generation.
+        {"op": "test", "path": "/metadata/generation", "value": object.generation?},
+        {"op": "test", "path": OWNERS, "value": owners},
+        {"op": "replace", "path": OWNERS, "value": patch.pointer(OWNERS)?},
+    ]))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use serde_json::{from_value, json};
+    use serde_json::from_value;
+
+    #[test]
+    fn a_replacement_holds_after_a_providers_writes_and_after_nothing_that_it_was_decided_from() {
+        let owner =
+            |name| json!([{"apiVersion": "c.x/v1", "kind": "K", "name": name, "uid": name}]);
+        let read = json!({"uid": "1", "generation": 1, "labels": {"a": "1"}, "ownerReferences": owner("set")});
+        let patch = |label| json!({"metadata": {"ownerReferences": owner("machine"), "labels": {"a": label}}});
+        let steps = |label| replacement(&from_value(read.clone()).unwrap(), &patch(label));
+        let owners_after = |field: &str, value: Value| {
+            let mut stored = json!({"metadata": read});
+            stored["metadata"][field] = value;
+            let steps: json_patch::Patch = from_value(steps("1").unwrap()).unwrap();
+            json_patch::patch(&mut stored, &steps).ok()?;
+            Some(stored["metadata"]["ownerReferences"].take())
+        };
+        assert_eq!(owners_after("finalizers", json!(["provider"])), Some(owner("machine")));
+        assert_eq!(owners_after("ownerReferences", owner("rival")), None);
+        assert_eq!(owners_after("generation", json!(2)), None);
+        assert_eq!(owners_after("uid", json!("2")), None);
+        assert_eq!(steps("2"), None);
+    }
 
     #[test]
     fn a_reference_is_renewed_in_its_place() {

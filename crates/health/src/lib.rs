@@ -22,6 +22,12 @@ pub struct Args {
     #[arg(long, value_enum, default_value_t = Api::ClusterApi)]
     api: Api,
 
+    #[command(flatten)]
+    own: HealthArgs,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct HealthArgs {
     /// Health checks to work on at once
     #[arg(long, default_value_t = 10, value_name = "N")]
     machinehealthcheck_concurrency: usize,
@@ -49,11 +55,18 @@ impl Program for Args {
     }
 
     async fn set_up(self, service: Service) -> anyhow::Result<()> {
-        let concurrency = self.machinehealthcheck_concurrency;
         match self.api {
-            Api::ClusterApi => cluster_api::start(&service, &self.gate, concurrency),
-            Api::Openshift => openshift::start(&service, concurrency),
+            Api::ClusterApi => self.own.start(&service, &self.gate),
+            Api::Openshift => openshift::start(&service, self.own.machinehealthcheck_concurrency),
         }
         Ok(())
+    }
+}
+
+impl HealthArgs {
+    /// For Cluster API's health checks.
+    pub fn start(self, service: &Service, gate: &GateArgs) {
+        service.use_lease(&service.lease_of(Args::NAME));
+        cluster_api::start(service, gate, self.machinehealthcheck_concurrency);
     }
 }

@@ -33,7 +33,7 @@ use std::sync::Arc;
 const LEASE: &str = "cluster-api-provider-healthcheck-leader";
 pub const LEASE_NAMESPACE: &str = "openshift-machine-api";
 
-const BY_NODE: Index<Machine> = Index::new("node", |machine| {
+const BY_NODE: Index<Machine> = Index::new(|machine| {
     let name = machine.status.node_ref.iter().map(|node| node.name.clone());
     name.chain(machine.spec.provider_id.clone()).collect()
 });

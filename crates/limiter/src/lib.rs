@@ -33,6 +33,15 @@ use tokio::sync::{mpsc, watch};
 #[derive(Clone, Debug, clap::Parser)]
 #[command(name = "drover-limiter", version)]
 pub struct Args {
+    #[command(flatten)]
+    pub own: LimiterArgs,
+
+    #[command(flatten)]
+    service: ServiceArgs,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct LimiterArgs {
     /// Serve gRPC over TLS on this address
     #[arg(long, value_parser = parse_address, value_name = "ADDRESS")]
     grpc_addr: SocketAddr,
@@ -56,9 +65,6 @@ pub struct Args {
     /// The most Watch streams that one user may have
     #[arg(long, default_value_t = 64, value_name = "N")]
     max_streams: usize,
-
-    #[command(flatten)]
-    service: ServiceArgs,
 }
 
 impl Program for Args {
@@ -69,26 +75,31 @@ impl Program for Args {
     }
 
     async fn set_up(self, service: Service) -> anyhow::Result<()> {
+        self.own.start(&service).await
+    }
+}
+
+impl LimiterArgs {
+    pub async fn start(self, service: &Service) -> anyhow::Result<()> {
         anyhow::ensure!(
             service.args().namespace.is_none() && service.args().watch_filter.is_none(),
             "the limiter must see every Machine, so it takes neither --namespace nor --watch-filter"
         );
         let listener = TlsListener::bind(self.grpc_addr, &self.tls_cert_dir).await?;
         if let Some(file) = self.publish_ca_file.clone() {
-            authority::publish(&service, file);
+            authority::publish(service, file);
         }
-        self.serve(&service, listener.into_stream());
+        self.serve(service, listener.into_stream());
         Ok(())
     }
-}
 
-impl Args {
     /// Answers the calls that come over `connections`.
     pub fn serve<C: Connection>(
         &self,
         service: &Service,
         connections: impl Stream<Item = io::Result<C>> + Send + 'static,
     ) {
+        service.use_lease(Args::NAME);
         let caches = Caches::start(service);
         let metrics = Metrics::register(service.metrics());
         let (sender, calls) = mpsc::channel(leader::BACKLOG);

@@ -35,7 +35,7 @@ const UNGROUPED: &str = "ungrouped";
 
 /// Under [`UNSETTLED`], under [`UNGROUPED`] if no set or pool stands for it, and control-plane
 /// Machines under their Cluster's key.
-const BY_ROLE: Index<Machine> = Index::new("limiter-role", |machine| {
+const BY_ROLE: Index<Machine> = Index::new(|machine| {
     let metadata = &machine.metadata;
     let is_unsettled = machine.status.node_ref.is_none()
         || is_remediating(machine)
@@ -50,9 +50,8 @@ const BY_ROLE: Index<Machine> = Index::new("limiter-role", |machine| {
     roles.into_iter().flatten().collect()
 });
 const MACHINES_BY_GROUP: Index<Machine> =
-    Index::new("limiter-group", |machine| vec![Profile::of_machine(machine).group_path()]);
-const SETS_BY_GROUP: Index<MachineSet> =
-    Index::new("limiter-group", |set| vec![Profile::of_set(set).group_path()]);
+    Index::new(|machine| vec![Profile::of_machine(machine).group_path()]);
+const SETS_BY_GROUP: Index<MachineSet> = Index::new(|set| vec![Profile::of_set(set).group_path()]);
 
 #[derive(Clone)]
 pub struct Caches {

@@ -53,11 +53,15 @@ impl Caches {
 
 fn keep_contract_fields(object: &mut DynamicObject) {
     drop_managed_fields(object);
-    if let Some(spec) = object.data.get_mut("spec").and_then(Value::as_object_mut) {
-        spec.retain(|field, _| CONTRACT_SPEC_FIELDS.contains(&field.as_str()));
-    }
+    keep_contract_spec(object);
     if object.metadata.owners().iter().any(|it| matches!(&*it.kind, "Machine" | "MachineSet")) {
         keep_what_a_machine_reads(object);
+    }
+}
+
+fn keep_contract_spec(object: &mut DynamicObject) {
+    if let Some(spec) = object.data.get_mut("spec").and_then(Value::as_object_mut) {
+        spec.retain(|field, _| CONTRACT_SPEC_FIELDS.contains(&field.as_str()));
     }
 }
 
@@ -72,6 +76,12 @@ fn keep_what_a_machine_reads(object: &mut DynamicObject) {
             map.get_or_insert_default().insert(key, value);
         }
     }
+    pack_for_machine(object);
+}
+
+/// Keeps, as text, what a Machine reads of its provider's object besides the metadata.
+pub fn pack_for_machine(object: &mut DynamicObject) {
+    keep_contract_spec(object);
     for list in CONDITION_LISTS {
         if let Some(Value::Array(conditions)) = object.data.pointer_mut(list) {
             conditions.retain(|condition| condition["type"] == READY);

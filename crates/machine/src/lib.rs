@@ -9,6 +9,7 @@ mod migration;
 mod resource_set;
 
 use caches::Caches;
+pub use caches::pack_for_machine;
 use drover_domain::features::Feature;
 use drover_machine_plan::machine::SyncRules;
 use drover_runtime::{
@@ -32,6 +33,12 @@ pub struct Args {
     #[command(flatten)]
     extensions: ExtensionArgs,
 
+    #[command(flatten)]
+    own: MachineArgs,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct MachineArgs {
     /// Clusters to work on at once
     #[arg(long, default_value_t = 50, value_name = "N")]
     cluster_concurrency: usize,
@@ -75,19 +82,26 @@ impl Program for Args {
     }
 
     async fn set_up(self, service: Service) -> anyhow::Result<()> {
-        let caches = Caches::start(&service, &self.extensions);
+        self.own.start(&service, &self.gate, &self.extensions);
+        Ok(())
+    }
+}
+
+impl MachineArgs {
+    pub fn start(self, service: &Service, gate: &GateArgs, extensions: &ExtensionArgs) {
+        service.use_lease(&service.lease_of(Args::NAME));
+        let caches = Caches::start(service, extensions);
         let rules = SyncRules {
             labels: without_empty(self.additional_sync_machine_labels),
             annotations: without_empty(self.additional_sync_machine_annotations),
             ignores_taints: !service.has(Feature::MachineTaintPropagation),
         };
-        metrics::register(&service, &caches);
-        cluster::start(&service, &caches, self.cluster_concurrency);
-        let gate = Gate::start(&service, &self.gate);
-        machine::start(&service, &caches, gate, rules, self.machine_concurrency);
-        resource_set::start(&service, &caches, self.clusterresourceset_concurrency);
-        extension_config::start(&service, &caches.extensions, self.extensionconfig_concurrency);
-        migration::start(&service, &self.skip_crd_migration_phases);
-        Ok(())
+        metrics::register(service, &caches);
+        cluster::start(service, &caches, self.cluster_concurrency);
+        let gate = Gate::start(service, gate);
+        machine::start(service, &caches, gate, rules, self.machine_concurrency);
+        resource_set::start(service, &caches, self.clusterresourceset_concurrency);
+        extension_config::start(service, &caches.extensions, self.extensionconfig_concurrency);
+        migration::start(service, &self.skip_crd_migration_phases);
     }
 }

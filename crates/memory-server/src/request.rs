@@ -15,6 +15,8 @@ pub enum Verb {
     Replace,
     /// A JSON merge patch. A strategic one is taken as that, so it must give lists whole.
     Merge,
+    /// A JSON patch.
+    Patch,
     /// A forced server-side apply.
     Apply,
     Delete,
@@ -92,6 +94,7 @@ impl Request {
             (&Method::PUT, _) => Verb::Replace,
             (&Method::DELETE, _) => Verb::Delete,
             _ if header(header::CONTENT_TYPE).contains("apply-patch") => Verb::Apply,
+            _ if header(header::CONTENT_TYPE).contains("json-patch") => Verb::Patch,
             _ => Verb::Merge,
         };
         let name = percent_decode_str(name).decode_utf8_lossy();

@@ -15,11 +15,11 @@ use kube::core::{DynamicObject, ObjectMeta};
 use std::sync::Arc;
 
 const MACHINES_BY_MEMBERSHIP: Index<Machine> =
-    Index::new("membership", |machine| membership_of(&machine.metadata).into_iter().collect());
+    Index::new(|machine| membership_of(&machine.metadata).into_iter().collect());
 const SERVERS_BY_MEMBERSHIP: Index<DynamicObject> =
-    Index::new("membership", |server| membership_of(&server.metadata).into_iter().collect());
+    Index::new(|server| membership_of(&server.metadata).into_iter().collect());
 const NODES_BY_POOL: Index<Node> =
-    Index::new("pool", |node| pool_of(node).iter().map(Key::to_string).collect());
+    Index::new(|node| pool_of(node).iter().map(Key::to_string).collect());
 
 /// What the labels of a pool's Machines and infrastructure machines say, as one index value.
 pub fn membership(pool: &MachinePool) -> String {

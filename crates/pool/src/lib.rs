@@ -30,6 +30,12 @@ pub struct Args {
     #[command(flatten)]
     gate: GateArgs,
 
+    #[command(flatten)]
+    own: PoolArgs,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct PoolArgs {
     /// MachinePools to work on at once
     #[arg(long, default_value_t = 50, value_name = "N")]
     machinepool_concurrency: usize,
@@ -43,14 +49,21 @@ impl Program for Args {
     }
 
     async fn set_up(self, service: Service) -> anyhow::Result<()> {
+        self.own.start(&service, &self.gate);
+        Ok(())
+    }
+}
+
+impl PoolArgs {
+    pub fn start(self, service: &Service, gate: &GateArgs) {
+        service.use_lease(&service.lease_of(Args::NAME));
         if !service.has(Feature::MachinePool) {
             tracing::info!("the feature gate MachinePool is off, so there is nothing to do");
-            return Ok(());
+            return;
         }
-        let caches = Caches::start(&service);
+        let caches = Caches::start(service);
         let pace = Pace { concurrency: self.machinepool_concurrency, min_interval: PASS_INTERVAL };
-        pool::start(&service, &caches, Gate::start(&service, &self.gate), pace);
-        members::start(&service, &caches, pace);
-        Ok(())
+        pool::start(service, &caches, Gate::start(service, gate), pace);
+        members::start(service, &caches, pace);
     }
 }

@@ -7,16 +7,15 @@ use drover_pool_plan::members::pool_of;
 use drover_runtime::{Index, Queue, provider::reference_value};
 use kube::core::ObjectMeta;
 
-static POOLS_BY_REFERENCE: Index<MachinePool> = Index::new("reference", |pool| {
+static POOLS_BY_REFERENCE: Index<MachinePool> = Index::new(|pool| {
     let spec = &pool.spec.template.spec;
     let references = std::iter::once(&spec.infrastructure_ref).chain(&spec.bootstrap.config_ref);
     references.map(|reference| reference_value(pool.metadata.namespace(), reference)).collect()
 });
 
-const POOLS_BY_MEMBERSHIP: Index<MachinePool> =
-    Index::new("membership", |pool| vec![membership(pool)]);
+const POOLS_BY_MEMBERSHIP: Index<MachinePool> = Index::new(|pool| vec![membership(pool)]);
 
-const POOLS_BY_INSTANCE: Index<MachinePool> = Index::new("instance", |pool| {
+const POOLS_BY_INSTANCE: Index<MachinePool> = Index::new(|pool| {
     let cluster = pool.cluster_key();
     pool.spec.provider_id_list.iter().map(|id| format!("{cluster}/{id}")).collect()
 });

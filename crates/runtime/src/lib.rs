@@ -33,3 +33,7 @@ pub use controller::{Controller, Memory, Pace, Queue, Reconciler};
 pub use error::{Error, Result};
 pub use service::{Service, ServiceArgs};
 pub use writes::{Writer, Writes};
+
+/// Decoded objects are many small, short-lived allocations, which the system's allocator is slow at.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -7,8 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use std::sync::Arc;
 
 impl<T: InCluster> Cache<T> {
-    const BY_CLUSTER: Index<T> =
-        Index::new("cluster", |object| vec![object.cluster_key().to_string()]);
+    const BY_CLUSTER: Index<T> = Index::new(|object| vec![object.cluster_key().to_string()]);
 
     pub fn in_cluster(&self, cluster: &Key) -> Vec<Arc<T>> {
         self.select(&Self::BY_CLUSTER, &cluster.to_string())
@@ -20,7 +19,7 @@ impl<T: InCluster> Cache<T> {
 }
 
 impl<T: Object> Cache<T> {
-    const BY_CONTROLLER: Index<T> = Index::new("controller-uid", |object| {
+    const BY_CONTROLLER: Index<T> = Index::new(|object| {
         object.meta().controller().map(|owner| owner.uid.clone()).into_iter().collect()
     });
 
@@ -34,7 +33,7 @@ impl<T: Object> Cache<T> {
 }
 
 impl Cache<Machine> {
-    const BY_NODE: Index<Machine> = Index::new("node", |machine| {
+    const BY_NODE: Index<Machine> = Index::new(|machine| {
         let name = machine.status.node_ref.as_ref().map(|node| node.name.as_str());
         node_values(&machine.cluster_key(), name, machine.spec.provider_id.as_deref())
     });

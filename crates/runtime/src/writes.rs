@@ -8,7 +8,7 @@ use crate::{
     cache::MetadataOnly,
     client::{Request, decode},
 };
-use drover_domain::{Key, MetaExt, Object, managed_fields::without_updates, merge};
+use drover_domain::{Key, MetaExt, Object, managed_fields::without_updates, merge, owners};
 use futures::{FutureExt, future::BoxFuture};
 use http::Method;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -24,6 +24,7 @@ use tokio::{sync::OwnedSemaphorePermit, time::Instant};
 
 /// How long a watch may lag before the cache is listed afresh instead.
 const WATCH_PATIENCE: Duration = Duration::from_secs(30);
+const JSON_PATCH: &str = "application/json-patch+json";
 
 /// The writes of one pass.
 #[derive(Default)]
@@ -150,6 +151,20 @@ impl<T: Object> Writer<'_, T> {
         self.merge(object.meta(), "", &patch).await
     }
 
+    /// [`patch_unchanged`](Self::patch_unchanged), for a patch of owners and labels. If it changes
+    /// only the owners, it also holds after a provider's first writes, which race with it.
+    pub async fn patch_owners(&self, object: &T, patch: Value) -> Result<T> {
+        let metadata = object.meta();
+        if let Some(steps) = owners::replacement(metadata, &patch) {
+            match self.send_patch(metadata, "", JSON_PATCH, &steps).await {
+                // The server does not say which test has failed. The other form's answer does.
+                Err(error) if error.code() == Some(422) => {}
+                outcome => return outcome,
+            }
+        }
+        self.patch_unchanged(object, patch).await
+    }
+
     /// [`patch_unchanged`](Self::patch_unchanged), for a planner that asks until the patch shows.
     pub async fn amend(&self, object: &T, patch: Value) -> anyhow::Result<Arc<T>> {
         let stored = self.patch_unchanged(object, patch.clone()).await?;
@@ -261,10 +276,20 @@ impl<T: Object> Writer<'_, T> {
     }
 
     async fn merge(&self, metadata: &ObjectMeta, subresource: &str, patch: &Value) -> Result<T> {
+        self.send_patch(metadata, subresource, "application/merge-patch+json", patch).await
+    }
+
+    async fn send_patch(
+        &self,
+        metadata: &ObjectMeta,
+        subresource: &str,
+        content_type: &'static str,
+        patch: &Value,
+    ) -> Result<T> {
         let key = metadata.key();
         let path = self.cache.collection().path_of(&key) + subresource;
         let request = Request::write(self.action("patch", &key), Method::PATCH, &path, patch)
-            .content_type("application/merge-patch+json");
+            .content_type(content_type);
         self.store(&key, Some(metadata), request.parameter("fieldManager", self.manager)).await
     }
 

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 /// On a Pod: how long its containers take to stop.
 const TERMINATE_ANNOTATION: &str = "sim.drover.dev/terminate-seconds";
 
-pub const PODS_BY_NODE: Index<Pod> = Index::new("node", |pod| vec![pod.spec.node_name.clone()]);
+pub const PODS_BY_NODE: Index<Pod> = Index::new(|pod| vec![pod.spec.node_name.clone()]);
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]

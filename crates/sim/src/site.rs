@@ -9,7 +9,7 @@ use parking_lot::{Mutex, RwLock};
 use std::{collections::HashMap, sync::Arc};
 
 pub const NODES_BY_CLUSTER: Index<Node> =
-    Index::new("cluster", |node| cluster_of(&node.metadata).iter().map(Key::to_string).collect());
+    Index::new(|node| cluster_of(&node.metadata).iter().map(Key::to_string).collect());
 
 pub fn cluster_of(node: &kube::core::ObjectMeta) -> Option<Key> {
     Some(Key::new(node.label(NAMESPACE_LABEL)?, node.label(CLUSTER_LABEL)?))

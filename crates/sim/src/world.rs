@@ -77,7 +77,7 @@ impl World {
     /// Wakes a Cluster's objects when it changes in a way that providers wait for.
     pub fn wake_with_cluster<T: Object>(&self, queue: &Queue, cache: &Cache<T>) {
         let cache = cache.clone();
-        let by_cluster = Index::<T>::new("cluster-label", |object| {
+        let by_cluster = Index::<T>::new(|object| {
             cluster_key(object.meta()).iter().map(Key::to_string).collect()
         });
         queue.wake_on_view(

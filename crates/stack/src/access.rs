@@ -23,7 +23,7 @@ pub(crate) async fn grant(objects: &Objects, services: &[&Service]) -> Result<()
     let mut manifests = manifests::embedded("namespace/namespace.yaml")?;
     manifests.extend(manifests::embedded("namespace/rbac.yaml")?);
     manifests.extend(manifests::embedded("common/rbac.yaml")?);
-    for service in services {
+    for service in services.iter().flat_map(|service| service.parts()) {
         manifests.extend(manifests::embedded(&format!("{}/rbac.yaml", service.name))?);
     }
     for manifest in &manifests {

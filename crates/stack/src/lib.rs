@@ -23,7 +23,7 @@ mod takeover;
 pub use dir::{Dir, State};
 pub use objects::Objects;
 pub use programs::Programs;
-pub use services::{NAMESPACE, SERVICES, Service};
+pub use services::{MANAGER, NAMESPACE, SERVICES, Service};
 pub use shutdown::down;
 pub use startup::{ExistingCluster, Options, Stack};
 

@@ -10,7 +10,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use anyhow::{Context, Result};
 
 use crate::control_plane::API_SERVER;
-use crate::services::SERVICES;
+use crate::services::{MANAGER, SERVICES};
 
 const FIRST: u16 = 24_576;
 const BLOCK_SIZE: u16 = 32;
@@ -25,8 +25,9 @@ pub(crate) struct Claim {
 /// Fills `ports`, keeping those of the last run if they are all still free.
 pub(crate) fn assign(ports: &mut BTreeMap<String, u16>) -> Result<Claim> {
     let names = [CLAIM, API_SERVER].map(String::from).into_iter();
-    let names: Vec<String> =
-        names.chain(SERVICES.iter().flat_map(|service| service.ports())).collect();
+    let names: Vec<String> = names
+        .chain(SERVICES.iter().chain([&MANAGER]).flat_map(|service| service.ports()))
+        .collect();
     let offset = fastrand::u16(..BLOCKS);
     let blocks = (0..BLOCKS).map(|index| FIRST + (index + offset) % BLOCKS * BLOCK_SIZE);
     let (first, claim) = (ports.get(CLAIM).copied().into_iter().chain(blocks))

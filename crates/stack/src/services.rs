@@ -16,7 +16,7 @@ pub struct Service {
     pub name: &'static str,
     /// The file name of its own program.
     pub(crate) program: &'static str,
-    pub(crate) listener: Option<Listener>,
+    pub(crate) listeners: &'static [Listener],
     /// Whether it takes `--limiter-url`, `--limiter-ca-file` and `--limiter-token-file`.
     pub(crate) calls_limiter: bool,
     /// Passed as they are.
@@ -26,18 +26,34 @@ pub struct Service {
 /// The flags of a service that serves TLS.
 #[derive(Debug)]
 pub(crate) struct Listener {
+    /// Names its port and its certificate.
+    pub name: &'static str,
     address_flag: &'static str,
     certificate_flag: &'static str,
 }
+
+const WEBHOOK: Listener = Listener {
+    name: "webhook",
+    address_flag: "--webhook-addr",
+    certificate_flag: "--webhook-cert-dir",
+};
+const LIMITER: Listener =
+    Listener { name: "limiter", address_flag: "--grpc-addr", certificate_flag: "--tls-cert-dir" };
+
+/// In the combined mode, it runs in place of all [`SERVICES`] but the simulator.
+pub const MANAGER: Service = Service {
+    name: "manager",
+    program: "drover-manager",
+    listeners: &[WEBHOOK, LIMITER],
+    calls_limiter: true,
+    flags: &["--shutdown-delay-seconds=0"],
+};
 
 pub const SERVICES: &[Service] = &[
     Service {
         name: "webhook",
         program: "drover-webhook",
-        listener: Some(Listener {
-            address_flag: "--webhook-addr",
-            certificate_flag: "--webhook-cert-dir",
-        }),
+        listeners: &[WEBHOOK],
         calls_limiter: false,
         // There is no other replica to turn to.
         flags: &["--shutdown-delay-seconds=0"],
@@ -45,45 +61,42 @@ pub const SERVICES: &[Service] = &[
     Service {
         name: "limiter",
         program: "drover-limiter",
-        listener: Some(Listener {
-            address_flag: "--grpc-addr",
-            certificate_flag: "--tls-cert-dir",
-        }),
+        listeners: &[LIMITER],
         calls_limiter: false,
         flags: &[],
     },
     Service {
         name: "machine",
         program: "drover-machine-controller",
-        listener: None,
+        listeners: &[],
         calls_limiter: true,
         flags: &[],
     },
     Service {
         name: "deployment",
         program: "drover-deployment-controller",
-        listener: None,
+        listeners: &[],
         calls_limiter: true,
         flags: &[],
     },
     Service {
         name: "pool",
         program: "drover-pool-controller",
-        listener: None,
+        listeners: &[],
         calls_limiter: true,
         flags: &[],
     },
     Service {
         name: "health",
         program: "drover-health-controller",
-        listener: None,
+        listeners: &[],
         calls_limiter: true,
         flags: &[],
     },
     Service {
         name: "sim",
         program: "drover-sim-provider",
-        listener: None,
+        listeners: &[],
         calls_limiter: true,
         flags: &["--kube-api-qps=1000", "--kube-api-burst=2000"],
     },
@@ -102,11 +115,24 @@ impl Service {
         format!("{}-diagnostics", self.name)
     }
 
-    /// The names of the ports that it listens on.
+    /// The names of the ports that it listens on, without those that it takes over from others.
     pub(crate) fn ports(&self) -> impl Iterator<Item = String> {
+        let own = self.listeners.iter().filter(|listener| listener.name == self.name);
         [self.health_port(), self.diagnostics_port()]
             .into_iter()
-            .chain(self.listener.as_ref().map(|_| self.name.to_owned()))
+            .chain(own.map(|it| it.name.into()))
+    }
+
+    pub(crate) fn is_webhook(&self) -> bool {
+        self.listeners.iter().any(|listener| listener.name == WEBHOOK.name)
+    }
+
+    /// Those whose roles it needs.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = &Self> {
+        SERVICES
+            .iter()
+            .filter(|other| self.name == MANAGER.name && other.name != "sim")
+            .chain([self])
     }
 
     pub(crate) fn flags(&self, dir: &Dir, state: &State) -> Result<Vec<OsString>> {
@@ -117,10 +143,9 @@ impl Service {
             // On loopback, for whoever has the folder and so an administrator's kubeconfig.
             "--insecure-diagnostics".into(),
         ];
-        if let Some(listener) = &self.listener {
-            arguments
-                .push(format!("{}={}", listener.address_flag, state.address(self.name)?).into());
-            arguments.push(path_flag(listener.certificate_flag, &dir.certificates(self.name)));
+        for Listener { name, address_flag, certificate_flag } in self.listeners {
+            arguments.push(format!("{address_flag}={}", state.address(name)?).into());
+            arguments.push(path_flag(certificate_flag, &dir.certificates(name)));
         }
         if self.calls_limiter {
             arguments.push(format!("--limiter-url=https://{}", state.address("limiter")?).into());

@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 
 use crate::control_plane::{API_SERVER, CONTROLLER_MANAGER, ETCD};
 use crate::dir::Dir;
-use crate::services::SERVICES;
+use crate::services::{MANAGER, SERVICES};
 use crate::{pid_file, takeover};
 
 pub(crate) const SUPERVISOR: &str = "supervisor";
@@ -45,7 +45,7 @@ pub(crate) async fn clean_up(dir: &Dir, reap: &mut (dyn FnMut() + Send)) -> Resu
         stop(dir, &controllers, SERVICE_GRACE, reap).await,
         // The webhook outlives the settings that point at it.
         takeover::restore(dir).await,
-        stop(dir, &["webhook"], SERVICE_GRACE, reap).await,
+        stop(dir, &["webhook", MANAGER.name], SERVICE_GRACE, reap).await,
         stop(dir, &[API_SERVER], API_SERVER_GRACE, reap).await,
         stop(dir, &[ETCD], SERVICE_GRACE, reap).await,
     ];

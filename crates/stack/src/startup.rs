@@ -102,8 +102,8 @@ impl Stack {
         dir.save_state(&state)?;
         let authority = Authority::open(&dir)?;
         // Also for a service that is left out, so that it can be run by hand.
-        for service in SERVICES.iter().filter(|service| service.listener.is_some()) {
-            authority.server(service.name)?.save(&dir.certificates(service.name))?;
+        for listener in SERVICES.iter().flat_map(|service| service.listeners) {
+            authority.server(listener.name)?.save(&dir.certificates(listener.name))?;
         }
         let mut installation = Installation::new(&services, &state, &authority.certificate)?;
 
@@ -153,7 +153,7 @@ impl Stack {
         ));
         // The webhook first, since the others' writes pass through it.
         let (webhook, others): (Vec<&Service>, Vec<&Service>) =
-            services.iter().partition(|service| service.name == "webhook");
+            services.iter().partition(|service| service.is_webhook());
         self.start_services(&webhook, &state, &connection).await?;
         if !webhook.is_empty() {
             let check = async || install::check_admission(&objects).await;

@@ -18,9 +18,9 @@ use kube::core::DynamicObject;
 use std::{sync::Arc, time::Duration};
 
 static CLUSTERS_BY_CLASS: Index<Cluster> =
-    Index::new("class", |cluster| class_key(cluster).iter().map(Key::to_string).collect());
+    Index::new(|cluster| class_key(cluster).iter().map(Key::to_string).collect());
 
-static CLASSES_BY_TEMPLATE: Index<ClusterClass> = Index::new("template", |class| {
+static CLASSES_BY_TEMPLATE: Index<ClusterClass> = Index::new(|class| {
     let references = template_uses(class).into_iter().map(|used| used.reference);
     references
         .map(|it| {

@@ -19,9 +19,8 @@ use kube::core::DynamicObject;
 
 const GENERATED_KINDS: [&str; 3] = ["MachineDeployment", "MachinePool", "MachineHealthCheck"];
 
-pub static BY_CLUSTER_LABEL: Index<DynamicObject> = Index::new("topology-cluster", |object| {
-    cluster_of(&object.metadata).iter().map(Key::to_string).collect()
-});
+pub static BY_CLUSTER_LABEL: Index<DynamicObject> =
+    Index::new(|object| cluster_of(&object.metadata).iter().map(Key::to_string).collect());
 
 /// What the deployment controller watches anyway.
 pub struct Shared {

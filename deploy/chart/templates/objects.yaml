@@ -2,7 +2,8 @@
 {{- if ne .Release.Namespace "drover-system" }}
   {{- fail "install Drover with --namespace drover-system, which its CRDs and certificates name" }}
 {{- end }}
-{{- $wanted := dict "default" true "crds" .Values.crds "high-availability" .Values.highAvailability
+{{- $wanted := dict "default" (not .Values.combined) "combined" .Values.combined
+  "crds" .Values.crds "high-availability" .Values.highAvailability
   "monitoring" .Values.monitoring "openshift" .Values.openshift "simulation" .Values.simulation
   "simulation-crds" (and .Values.crds .Values.simulation) }}
 {{- range $file, $isWanted := $wanted }}

@@ -60,3 +60,12 @@ spec:
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels: {app.kubernetes.io/name: drover-openshift-health}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: drover-manager, namespace: drover-system}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {app.kubernetes.io/name: drover-manager}

@@ -13,3 +13,18 @@ spec:
             matchLabels: {drover.dev/limiter-client: "true"}
       ports: [{port: grpc}]
     - ports: [{port: health}, {port: metrics}]
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: drover-manager, namespace: drover-system}
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: drover-manager}
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - namespaceSelector: {}
+          podSelector:
+            matchLabels: {drover.dev/limiter-client: "true"}
+      ports: [{port: grpc}]
+    - ports: [{port: health}, {port: metrics}, {port: webhook}]

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use crate::contender::Contender;
+use crate::contender::{Contender, Mode};
 use crate::fleet::Fleet;
 use crate::report::{Table, Target};
 
@@ -14,7 +14,7 @@ const CAPACITY: u32 = 8;
 const START_SECONDS: u32 = 10;
 
 pub async fn run(programs: &Path) -> bool {
-    let side = Contender::drover(programs, &[]).await;
+    let side = Contender::drover(programs, Mode::Separate, &[]).await;
     let (fixed, adaptive) = tokio::join!(
         scale_up(&side, json!({"maxInFlight": CAPACITY})),
         scale_up(&side, json!({"maxInFlight": 50, "adaptive": {}})),

@@ -2,8 +2,9 @@
 //! and scaled to zero.
 
 use crate::{
-    contender::Contender,
+    contender::{Contender, Mode},
     harness::Namespace,
+    limiter::Limit,
     meter::{self, Cost, Meter},
     providers::{self, PROVIDERS},
     report::{self, Table, Target},
@@ -24,47 +25,101 @@ pub struct Args {
     /// The targets are set for the default
     #[arg(long, default_value_t = 1000)]
     workers: usize,
-    /// Leave Cluster API's manager out, and judge nothing
+    /// Leave Cluster API's manager out, and judge only the writes
     #[arg(long)]
     drover_only: bool,
+    /// Run Drover in this mode alone
+    #[arg(long)]
+    mode: Option<Mode>,
+    /// Drover's scale-ups in each mode, whose median counts
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
+    runs: u8,
+    /// Leave out the steps after the scale-up
+    #[arg(long)]
+    scale_up_only: bool,
+    /// Put Drover under a limit of this many Machines
+    #[arg(long, requires = "drover_only")]
+    limit: Option<u32>,
 }
 
+#[derive(Default)]
 struct Costs {
-    scale_up: Cost,
+    scale_ups: Vec<Cost>,
+    /// Of the first run.
+    later: Option<Later>,
+}
+
+struct Later {
     idle: Cost,
     edit: Cost,
     restart: Cost,
     scale_down: Cost,
 }
 
-pub async fn run(programs: &Path, args: &Args) -> bool {
-    let drover = work(Contender::drover(programs, &["--without=sim"]).await, args.workers).await;
-    if args.drover_only {
-        return true;
+impl Costs {
+    fn median(&self, figure: &dyn Fn(&Cost) -> f64) -> f64 {
+        let mut figures: Vec<f64> = self.scale_ups.iter().map(figure).collect();
+        figures.sort_by(f64::total_cmp);
+        figures.get(figures.len() / 2).copied().unwrap_or(f64::NAN)
     }
-    let manager = work(Contender::cluster_api().await, args.workers).await;
-    let workers = args.workers as f64;
-    let mut table = Table::new("Cluster API", "Drover");
-    let mut row = |what: &str, figure: &dyn Fn(&Costs) -> f64, target| {
-        table.row(what, [&manager, &drover].map(figure), target);
-    };
+}
+
+pub async fn run(programs: &Path, args: &Args) -> bool {
+    let modes = args.mode.map_or(vec![Mode::Separate, Mode::Combined], |mode| vec![mode]);
+    let mut drover: Vec<_> = modes.into_iter().map(|mode| (mode, Costs::default())).collect();
+    for run in 1..=args.runs {
+        for (mode, costs) in &mut drover {
+            println!("Drover, {mode:?}, run {run}");
+            work(Contender::drover(programs, *mode, &["--without=sim"]).await, args, costs).await;
+        }
+    }
+    let mut manager = Costs::default();
+    if !args.drover_only {
+        println!("Cluster API");
+        work(Contender::cluster_api().await, args, &mut manager).await;
+    }
+    let verdicts = drover.iter().map(|(mode, costs)| judge(*mode, [&manager, costs], args));
+    verdicts.filter(|is_met| !is_met).count() == 0
+}
+
+fn judge(mode: Mode, sides: [&Costs; 2], args: &Args) -> bool {
     use Target::{AtMost, RatioAtMost};
-    row("Scale-up: writes per Machine", &|it| it.scale_up.write_count() / workers, AtMost(13.0));
-    row("Scale-up: seconds", &|it| it.scale_up.wall_seconds, RatioAtMost(0.6));
-    row("Scale-up: CPU seconds", &|it| it.scale_up.cpu(), RatioAtMost(0.15));
-    row("Scale-up: peak MiB", &|it| it.scale_up.peak(), RatioAtMost(0.25));
-    row("Drain timeout on every Machine: seconds", &|it| it.edit.wall_seconds, RatioAtMost(0.4));
-    row("Scale to zero: seconds", &|it| it.scale_down.wall_seconds, RatioAtMost(0.5));
-    row("Idle: writes", &|it| it.idle.write_count(), AtMost(0.0));
-    row("Restart: writes", &|it| it.restart.write_count(), AtMost(0.0));
-    row("Whole run: peak MiB", &|it| it.edit.peak().max(it.scale_down.peak()), Target::None);
+    let mut table = Table::new("Cluster API", &format!("{mode:?}"));
+    let mut row = |what: &str, figure: &dyn Fn(&Cost) -> f64, target| {
+        table.row(what, sides.map(|side| side.median(figure)), target);
+    };
+    let writes = AtMost(if args.limit.is_some() { 12.0 } else { 10.5 });
+    row("Scale-up: writes per Machine", &|it| it.write_count() / args.workers as f64, writes);
+    if !args.drover_only {
+        let [cpu, memory] = if mode == Mode::Combined { [0.1, 0.125] } else { [0.15, 0.22] };
+        row("Scale-up: seconds", &|it| it.wall_seconds, RatioAtMost(0.55));
+        row("Scale-up: CPU seconds", &Cost::cpu, RatioAtMost(cpu));
+        row("Scale-up: peak MiB", &Cost::peak, RatioAtMost(memory));
+    }
+    if let [Some(manager), Some(drover)] = sides.map(|side| side.later.as_ref()) {
+        let mut row = |what: &str, figure: &dyn Fn(&Later) -> f64, target| {
+            table.row(what, [manager, drover].map(figure), target);
+        };
+        row(
+            "Drain timeout on every Machine: seconds",
+            &|it| it.edit.wall_seconds,
+            RatioAtMost(0.4),
+        );
+        row("Scale to zero: seconds", &|it| it.scale_down.wall_seconds, RatioAtMost(0.5));
+        row("Idle: writes", &|it| it.idle.write_count(), AtMost(0.0));
+        row("Restart: writes", &|it| it.restart.write_count(), AtMost(0.0));
+        row("Whole run: peak MiB", &|it| it.edit.peak().max(it.scale_down.peak()), Target::None);
+    }
     table.is_met
 }
 
-async fn work(mut side: Contender, workers: usize) -> Costs {
-    println!("{}, {workers} workers", side.name());
+async fn work(mut side: Contender, args: &Args, costs: &mut Costs) {
+    let workers = args.workers;
     let _providers = providers::start(&side.stack, &PROVIDERS).await;
     let ns = side.namespace().await;
+    if let Some(most) = args.limit {
+        Limit::create(&ns, json!({"maxInFlight": most})).await;
+    }
     let finish = async |name: &str, meter: Meter, side: &Contender| {
         let cost = meter.finish(side).await;
         report::step(name, &cost);
@@ -80,7 +135,10 @@ async fn work(mut side: Contender, workers: usize) -> Costs {
     let meter = Meter::start(&side);
     edit_workers(&ns, json!({"replicas": workers})).await;
     wait_for_workers(&ns, workers).await;
-    let scale_up = finish("scale up", meter, &side).await;
+    costs.scale_ups.push(finish("scale up", meter, &side).await);
+    if args.scale_up_only || costs.later.is_some() {
+        return;
+    }
 
     let meter = Meter::start(&side);
     tokio::time::sleep(IDLE).await;
@@ -102,7 +160,7 @@ async fn work(mut side: Contender, workers: usize) -> Costs {
     // Not the providers' objects: Cluster API's manager leaves a few that never had a Machine.
     ns.wait_for_list("Machine", "only the control plane's", |left| left.len() == 1).await;
     let scale_down = finish("scale to zero", meter, &side).await;
-    Costs { scale_up, idle, edit, restart, scale_down }
+    costs.later = Some(Later { idle, edit, restart, scale_down });
 }
 
 async fn edit_workers(ns: &Namespace, mut group: Value) {

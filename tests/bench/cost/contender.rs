@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use drover_stack::{NAMESPACE, manifests};
+use drover_stack::{MANAGER, NAMESPACE, SERVICES, manifests};
 use rustix::process::Pid;
 use serde_json::json;
 
@@ -11,9 +11,14 @@ use crate::harness::{Namespace, Process, Stack};
 use crate::providers::{self, CORE};
 use crate::steps;
 
-const SERVICES: [&str; 6] = ["webhook", "limiter", "machine", "deployment", "pool", "health"];
 /// The default of both sides, stated so that they stay equal.
 const RATE_LIMIT: [&str; 2] = ["--kube-api-qps=100", "--kube-api-burst=200"];
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Mode {
+    Separate,
+    Combined,
+}
 
 pub struct Contender {
     /// Cluster API's manager and its flags, on the side that has no Drover.
@@ -22,10 +27,16 @@ pub struct Contender {
 }
 
 impl Contender {
-    /// Drover's services as the separate programs that its images hold.
-    pub async fn drover(programs: &Path, more: &[&str]) -> Self {
+    /// Drover as the programs that its images hold.
+    pub async fn drover(programs: &Path, mode: Mode, more: &[&str]) -> Self {
         let mut flags = vec![format!("--internal-programs={}", programs.display())];
-        for service in SERVICES {
+        let mut services: Vec<_> =
+            SERVICES.iter().map(|it| it.name).filter(|it| *it != "sim").collect();
+        if mode == Mode::Combined {
+            flags.push("--combined".into());
+            services = vec![MANAGER.name];
+        }
+        for service in services {
             flags.extend(RATE_LIMIT.map(|flag| format!("--flag={service}={flag}")));
         }
         let flags: Vec<&str> = flags.iter().map(String::as_str).chain(more.to_vec()).collect();
@@ -40,10 +51,6 @@ impl Contender {
         Self { manager: Some((manager, flags)), stack }
     }
 
-    pub fn name(&self) -> &'static str {
-        if self.manager.is_some() { "Cluster API" } else { "Drover" }
-    }
-
     pub async fn namespace(&self) -> Namespace {
         let mut namespace = self.stack.namespace("cost").await;
         namespace.patience = Duration::from_secs(3600);
@@ -54,7 +61,7 @@ impl Contender {
     pub fn processes(&self) -> Vec<(&'static str, Pid)> {
         match &self.manager {
             Some((manager, _)) => vec![("manager", manager.pid())],
-            None => SERVICES.map(|service| (service, self.stack.pid(service))).to_vec(),
+            None => self.stack.drovers().into_iter().map(|it| (it, self.stack.pid(it))).collect(),
         }
     }
 
@@ -65,7 +72,7 @@ impl Contender {
             self.manager = Some((start_manager(&self.stack, &flags).await, flags));
             return;
         }
-        for service in SERVICES {
+        for service in self.stack.drovers() {
             self.stack.kill(service).await;
             self.stack.wait_until_serving(service).await;
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use futures::future::join_all;
 use serde_json::json;
 
-use crate::contender::Contender;
+use crate::contender::{Contender, Mode};
 use crate::fleet::{cluster_yaml, deployment_yaml};
 use crate::harness::Namespace;
 use crate::meter::{self, Cost, Meter, wait_until_quiet};
@@ -20,6 +20,8 @@ const MOST_GROWTH: Target = Target::RatioAtMost(1.3);
 pub struct Args {
     /// Measure growth in this alone
     only: Option<Dimension>,
+    #[arg(long, default_value = "separate")]
+    mode: Mode,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -51,21 +53,24 @@ struct Costs {
 pub async fn run(programs: &Path, args: &Args) -> bool {
     let pairs = [
         (Dimension::Machines, [(1, 1_000), (1, 10_000)]),
-        (Dimension::Clusters, [(10, 20), (100, 20)]),
+        (Dimension::Clusters, [(100, 10), (1_000, 10)]),
     ];
     let mut is_met = true;
     for (dimension, shapes) in pairs {
         if args.only.is_none_or(|only| only == dimension) {
             let [small, large] =
                 shapes.map(|(clusters, machines_each)| Shape { clusters, machines_each });
-            is_met &= judge([work(programs, small).await, work(programs, large).await]);
+            is_met &= judge(
+                [work(programs, args.mode, small).await, work(programs, args.mode, large).await],
+                dimension,
+            );
         }
     }
     is_met
 }
 
 /// What the services cost with no fleet is left out: spread over more Machines, it would hide growth.
-fn judge(costs: [Costs; 2]) -> bool {
+fn judge(costs: [Costs; 2], dimension: Dimension) -> bool {
     let [small, large] =
         costs.each_ref().map(|it| format!("{} × {}", it.shape.clusters, it.shape.machines_each));
     let mut table = Table::new(&small, &large);
@@ -76,6 +81,9 @@ fn judge(costs: [Costs; 2]) -> bool {
     let memory = |it: &Costs| (it.start.peak() - it.empty.peak()) * 1024.0 / it.shape.machines();
     row("Start: CPU ms per Machine", &start, MOST_GROWTH);
     row("Start: peak KiB per Machine", &memory, MOST_GROWTH);
+    if dimension == Dimension::Machines {
+        row("Start: peak KiB per Machine", &memory, Target::AtMost(20.0));
+    }
     row("Start: writes", &|it| it.start.write_count(), Target::AtMost(0.0));
     row(
         "Scale-up: CPU ms per new Machine",
@@ -91,9 +99,9 @@ fn judge(costs: [Costs; 2]) -> bool {
     table.is_met
 }
 
-async fn work(programs: &Path, shape: Shape) -> Costs {
+async fn work(programs: &Path, mode: Mode, shape: Shape) -> Costs {
     println!("{} clusters of {} Machines", shape.clusters, shape.machines_each);
-    let mut side = Contender::drover(programs, &seeding::FLAGS).await;
+    let mut side = Contender::drover(programs, mode, &seeding::FLAGS).await;
     let ns = side.namespace().await;
     let restart = async |name: &str, side: &mut Contender| {
         let cost = meter::restart(side).await;
@@ -120,8 +128,7 @@ async fn work(programs: &Path, shape: Shape) -> Costs {
     wait_for_machines(&ns, shape.clusters * shape.machines_each + ADDED).await;
     let addition = meter.finish(&side).await;
     report::step(&format!("add {ADDED} Machines"), &addition);
-    // Each handover lists the fleet twice, which takes minutes at the largest size.
-    if shape.clusters == 1 && shape.machines_each < 10_000 {
+    if mode == Mode::Separate && shape.machines_each >= 10_000 {
         handover::measure(programs, &side.stack).await;
     }
     Costs { shape, empty, start, addition }

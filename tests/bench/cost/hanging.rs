@@ -7,7 +7,7 @@ use drover_stack::manifests;
 use futures::future::join_all;
 use serde_json::{Value, json};
 
-use crate::contender::Contender;
+use crate::contender::{Contender, Mode};
 use crate::harness::{Namespace, condition, is_true};
 use crate::meter::wait_until_quiet;
 use crate::report::{Table, Target};
@@ -19,7 +19,7 @@ const USERS: usize = 60;
 const ROUNDS: [bool; 8] = [false, true, true, false, true, false, false, true];
 
 pub async fn run(programs: &Path) -> bool {
-    let side = Contender::drover(programs, &[]).await;
+    let side = Contender::drover(programs, Mode::Separate, &[]).await;
     let (bystanders, users) = (side.namespace().await, side.namespace().await);
     let mut config = manifests::embedded("examples/extension.yaml").unwrap().remove(0);
     config["spec"]["settings"] = json!({"hooks": "GeneratePatches"});

@@ -9,6 +9,8 @@ pub mod fleet;
 pub mod harness;
 #[path = "../../interop/isolation.rs"]
 pub mod isolation;
+#[path = "../../e2e/limiter/fixtures.rs"]
+pub mod limiter;
 #[path = "../../interop/providers.rs"]
 pub mod providers;
 #[path = "../../interop/steps.rs"]

@@ -15,11 +15,11 @@ pub const FLAGS: [&str; 2] = [
 const TRANSACTIONS: &str = "http://127.0.0.1:2379/v3/kv/txn";
 /// Within etcd's limits of 128 operations and 1.5 MiB.
 const PUTS_PER_TRANSACTION: usize = 100;
-const CONTROLLERS: [&str; 5] = ["limiter", "machine", "deployment", "health", "sim"];
 
 /// Takes each deployment from one Machine to `replicas`, while no controller runs.
 pub async fn multiply(side: &mut Contender, ns: &Namespace, replicas: usize) {
-    CONTROLLERS.iter().for_each(|service| side.stack.freeze(service));
+    let controllers = side.stack.services().into_iter().filter(|service| *service != "webhook");
+    controllers.for_each(|service| side.stack.freeze(service));
     let mut entries = Vec::new();
     for machine in ns.list("Machine").await {
         let node = machine["status"]["nodeRef"]["name"].as_str().unwrap();

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use drover_stack::{Dir, Objects, SERVICES};
+use drover_stack::{Dir, MANAGER, Objects, SERVICES};
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use serde_json::{Value, json};
 use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
@@ -130,6 +130,19 @@ impl Stack {
         let _ = self.supervisor.wait();
     }
 
+    /// Drover's own processes, without the simulator.
+    pub fn drovers(&self) -> Vec<&'static str> {
+        if self.flags.iter().any(|flag| flag == "--combined") {
+            return vec![MANAGER.name];
+        }
+        SERVICES.iter().map(|service| service.name).filter(|name| *name != "sim").collect()
+    }
+
+    /// The same, with the simulator.
+    pub fn services(&self) -> Vec<&'static str> {
+        [self.drovers(), vec!["sim"]].concat()
+    }
+
     /// A new namespace, named after `topic`.
     pub async fn namespace(&self, topic: &str) -> Namespace {
         Namespace::create(self.dir.clone(), self.objects().await, topic).await
@@ -236,7 +249,9 @@ fn read_pid(dir: &Dir, process: &str) -> Option<Pid> {
 /// The end of each service's log: the lines that mention `namespace`, then the last few of all.
 pub(super) fn log_tails(dir: &Dir, namespace: &str) -> String {
     let mut text = format!("The whole logs are in {}\n", dir.path().display());
-    for process in SERVICES.iter().map(|service| service.name).chain(["supervisor"]) {
+    for process in
+        SERVICES.iter().chain([&MANAGER]).map(|service| service.name).chain(["supervisor"])
+    {
         let log = dir.log_tail(process, 2000);
         let lines: Vec<&str> = log.lines().collect();
         let (earlier, last) = lines.split_at(lines.len().saturating_sub(4));

@@ -33,10 +33,15 @@ impl Instance {
         command.arg(format!("--health-addr={health}"));
         command.arg(format!("--diagnostics-addr={diagnostics}"));
         command.arg("--insecure-diagnostics");
-        if service == "limiter" {
+        if service == "manager" {
+            command.arg(format!("--webhook-addr={}", free_address()));
+            command.arg("--webhook-cert-dir").arg(stack.dir.certificates("webhook"));
+        }
+        if matches!(service, "limiter" | "manager") {
             command.arg(format!("--grpc-addr={address}"));
-            command.arg("--tls-cert-dir").arg(stack.dir.certificates(service));
-        } else {
+            command.arg("--tls-cert-dir").arg(stack.dir.certificates("limiter"));
+        }
+        if service != "limiter" {
             command.arg("--limiter-ca-file").arg(stack.dir.ca_certificate());
             command.arg("--limiter-token-file").arg(stack.dir.limiter_token(service));
             if !flags.iter().any(|flag| flag.starts_with("--limiter-url")) {

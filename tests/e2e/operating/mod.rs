@@ -1,6 +1,7 @@
 //! What an operator relies on: flags, handovers, probes, certificates, rights, logs and traces.
 
 mod collector;
+mod combined;
 mod flags;
 mod handover;
 mod instance;

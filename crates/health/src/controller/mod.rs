@@ -113,9 +113,9 @@ impl<D: Dialect> Controller for Handle<D> {
 }
 
 impl<D: Dialect> Checks<D> {
-    const CHECKS: Index<D::Check> = Index::new("scope", |check| vec![D::scope(check).to_string()]);
+    const CHECKS: Index<D::Check> = Index::new(|check| vec![D::scope(check).to_string()]);
     const MACHINES: Index<D::Machine> =
-        Index::new("scope", |machine| vec![D::scope_of_machine(machine).to_string()]);
+        Index::new(|machine| vec![D::scope_of_machine(machine).to_string()]);
 
     fn checks_in(&self, scope: &Key) -> Vec<Arc<D::Check>> {
         self.dialect.checks().select(&Self::CHECKS, &scope.to_string())

@@ -16,7 +16,7 @@ use kube::Resource;
 use std::{sync::Arc, time::Duration};
 
 const SHORTEST_ROUTINE: Duration = Duration::from_secs(1);
-const ROUTINE_PER_MACHINE: Duration = Duration::from_millis(2);
+const ROUTINE_PER_MACHINE: Duration = Duration::from_millis(3);
 
 pub struct Triggers<D> {
     controller: Arc<Checks<D>>,

@@ -10,13 +10,13 @@ use drover_machine_plan::cluster::worker_count;
 use drover_runtime::{Cache, Change, Index, Queue, provider::reference_value};
 use kube::core::ObjectMeta;
 
-static BY_REFERENCE: Index<Cluster> = Index::new("reference", |cluster| {
+static BY_REFERENCE: Index<Cluster> = Index::new(|cluster| {
     let references = cluster.spec.infrastructure_ref.iter().chain(&cluster.spec.control_plane_ref);
     references.map(|reference| reference_value(cluster.metadata.namespace(), reference)).collect()
 });
 
 const BY_CLASS: Index<Cluster> =
-    Index::new("class", |cluster| class_key(cluster).iter().map(Key::to_string).collect());
+    Index::new(|cluster| class_key(cluster).iter().map(Key::to_string).collect());
 
 pub fn subscribe(queue: &Queue, this: &Clusters) {
     let Clusters { caches, classes, .. } = this;

@@ -20,7 +20,7 @@ use drover_runtime::{Index, Writes, host, workload::Workload};
 use serde_json::json;
 use std::sync::Arc;
 
-const LIVE_CONTROL_PLANE_BY_CLUSTER: Index<Machine> = Index::new("live-control-plane", |machine| {
+const LIVE_CONTROL_PLANE_BY_CLUSTER: Index<Machine> = Index::new(|machine| {
     let counts = is_control_plane(&machine.metadata) && !machine.metadata.is_deleting();
     counts.then(|| machine.cluster_key().to_string()).into_iter().collect()
 });

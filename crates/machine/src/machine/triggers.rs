@@ -7,7 +7,7 @@ use drover_domain::{MetaExt, in_place};
 use drover_machine_plan::machine::revision;
 use drover_runtime::{Index, Queue, provider::reference_value};
 
-static BY_REFERENCE: Index<Machine> = Index::new("reference", |machine| {
+static BY_REFERENCE: Index<Machine> = Index::new(|machine| {
     let references =
         std::iter::once(&machine.spec.infrastructure_ref).chain(&machine.spec.bootstrap.config_ref);
     references.map(|reference| reference_value(machine.metadata.namespace(), reference)).collect()

@@ -47,8 +47,5 @@ pub fn start(service: &Service, caches: &Caches, concurrency: usize) {
 }
 
 fn in_namespace<T: Object>(cache: &Cache<T>, namespace: &str) -> Vec<Arc<T>> {
-    cache.select(
-        &Index::new("namespace", |object: &T| vec![object.meta().namespace().to_owned()]),
-        namespace,
-    )
+    cache.select(&Index::new(|object: &T| vec![object.meta().namespace().to_owned()]), namespace)
 }

@@ -70,6 +70,14 @@ impl Server {
                 json_patch::merge(&mut patched, body);
                 patched
             }
+            (Verb::Patch, Some(old)) => {
+                let steps: json_patch::Patch = serde_json::from_value(body.clone())
+                    .map_err(|error| Failure::bad_request(error.to_string()))?;
+                let mut patched = Value::clone(old);
+                json_patch::patch(&mut patched, &steps)
+                    .map_err(|error| Failure::new(422, "Invalid", error.to_string()))?;
+                patched
+            }
             (Verb::Delete, Some(object)) => {
                 rules::check_preconditions(request, object)?;
                 return Ok(Proposal { old, new: Value::Null, managers, has_hidden_null: false });

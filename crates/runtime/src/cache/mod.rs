@@ -45,6 +45,8 @@ type Subscriber<T> = Box<dyn Fn(&Change<T>) + Send>;
 struct Progress {
     /// The highest resource version that the cache reflects.
     version: u64,
+    /// The same, without bookmarks.
+    changed_at: u64,
     /// How many refresh requests preceded the last complete list; `None` before the first.
     refreshes_served: Option<u64>,
     failure: Option<String>,
@@ -69,6 +71,8 @@ struct Shared<T> {
     refresh: Notify,
     /// See [`Cache::gather`].
     gathers: AtomicBool,
+    /// Several services read it, and one of them may be in a hurry.
+    is_shared: AtomicBool,
     awaited: Notify,
     stop: CancellationToken,
 }
@@ -186,6 +190,7 @@ impl<T: Object> Cache<T> {
             refreshes_wanted: AtomicU64::new(0),
             refresh: Notify::new(),
             gathers: AtomicBool::new(false),
+            is_shared: AtomicBool::new(false),
             awaited: Notify::new(),
             stop: stop.clone(),
         });
@@ -195,7 +200,16 @@ impl<T: Object> Cache<T> {
     /// Once the cache is large, lets changes pile up for a moment unless someone waits for them.
     /// Events that are decoded together cost less than those that each wake the process.
     pub fn gather(&self) {
-        self.shared.gathers.store(true, Ordering::Relaxed);
+        let is_alone = !self.shared.is_shared.load(Ordering::Relaxed);
+        self.shared.gathers.store(is_alone, Ordering::Relaxed);
+    }
+
+    pub(crate) fn mark_shared(&self) {
+        self.shared.is_shared.store(true, Ordering::Relaxed);
+    }
+
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.shared, &other.shared)
     }
 
     /// The cached object. One that cannot be decoded is an error, so that it never looks deleted.
@@ -299,6 +313,12 @@ impl<T: Object> Cache<T> {
 
     pub(crate) fn is_stopped(&self) -> bool {
         self.shared.stop.is_cancelled()
+    }
+
+    /// A resource version at or after its last change. Bookmarks do not count, since another
+    /// process's cache may get none for a while.
+    pub(crate) fn changed_at(&self) -> u64 {
+        self.shared.progress.lock().changed_at
     }
 
     pub(crate) fn has_seen(&self, version: u64) -> bool {

@@ -128,6 +128,7 @@ async fn list<T: Object>(shared: &Shared<T>) -> Result<String> {
     shared.commit(gone.into_iter().map(|key| (key, None)).chain(changed));
     shared.advance(|progress| {
         progress.version = version.parse().unwrap_or_default();
+        progress.changed_at = progress.version;
         progress.refreshes_served = Some(refresh);
         progress.failure = None;
     });
@@ -231,7 +232,12 @@ fn apply<T: Object>(shared: &Shared<T>, event: &Event, version: &mut String) -> 
     };
     if let Some(seen) = seen {
         let number = seen.parse().unwrap_or_default();
-        shared.advance(|progress| progress.version = progress.version.max(number));
+        shared.advance(|progress| {
+            progress.version = progress.version.max(number);
+            if event.kind != "BOOKMARK" {
+                progress.changed_at = progress.version;
+            }
+        });
         *version = seen;
     }
     added

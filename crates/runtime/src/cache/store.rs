@@ -4,19 +4,21 @@ use drover_domain::Key;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use std::{
     collections::{BTreeMap, BTreeSet},
+    panic::Location,
     sync::Arc,
 };
 
-/// A way to find objects by a derived value. A cache builds it at first use and tells it from
-/// others by its name.
+/// A way to find objects by a derived value. A cache builds it at first use.
 pub struct Index<T> {
-    name: &'static str,
+    /// Tells it from others. Names could clash between services that share a cache.
+    declared_at: &'static Location<'static>,
     values: fn(&T) -> Vec<String>,
 }
 
 impl<T> Index<T> {
-    pub const fn new(name: &'static str, values: fn(&T) -> Vec<String>) -> Self {
-        Self { name, values }
+    #[track_caller]
+    pub const fn new(values: fn(&T) -> Vec<String>) -> Self {
+        Self { declared_at: Location::caller(), values }
     }
 }
 
@@ -93,15 +95,14 @@ impl<T> Store<T> {
     }
 
     pub(super) fn has_index(&self, index: &Index<T>) -> bool {
-        self.tables.iter().any(|table| table.index.name == index.name)
+        self.tables.iter().any(|table| table.index.declared_at == index.declared_at)
     }
 
     pub(super) fn add_index(&mut self, index: &Index<T>) {
         if self.has_index(index) {
             return;
         }
-        let mut table =
-            Table { index: Index::new(index.name, index.values), entries: BTreeSet::new() };
+        let mut table = Table { index: Index { ..*index }, entries: BTreeSet::new() };
         for (key, object) in &self.objects {
             table.update(key, None, Some(object));
         }
@@ -109,7 +110,7 @@ impl<T> Store<T> {
     }
 
     pub(super) fn keys(&self, index: &Index<T>, value: &str) -> impl Iterator<Item = &Key> {
-        let table = self.tables.iter().find(|table| table.index.name == index.name);
+        let table = self.tables.iter().find(|table| table.index.declared_at == index.declared_at);
         table.map(|table| table.keys(value)).into_iter().flatten()
     }
 }
@@ -118,8 +119,7 @@ impl<T> Store<T> {
 mod tests {
     use super::*;
 
-    const BY_LETTER: Index<&str> =
-        Index::new("letter", |word| word.chars().map(String::from).collect());
+    const BY_LETTER: Index<&str> = Index::new(|word| word.chars().map(String::from).collect());
 
     fn put(store: &mut Store<&'static str>, name: &str, word: &'static str) {
         store.set(&Key::cluster_scoped(name), Some(Entry::Readable(Arc::new(word))));

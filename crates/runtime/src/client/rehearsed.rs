@@ -4,6 +4,7 @@ use super::Request;
 use crate::{Client, Result, rehearsal::Write};
 use bytes::Bytes;
 use http::Method;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 /// What the server would roughly have answered. An apply is taken as a merge, without defaulting.
@@ -17,7 +18,11 @@ pub(crate) async fn answer(client: &Client, request: Request) -> Result<Bytes> {
     let mut after = Value::Null;
     if method != Method::DELETE && !is_eviction {
         after = before.clone();
-        json_patch::merge(&mut after, &body);
+        match json_patch::Patch::deserialize(&body) {
+            // A test that fails leaves the object as it is.
+            Ok(steps) => drop(json_patch::patch(&mut after, &steps)),
+            Err(_) => json_patch::merge(&mut after, &body),
+        }
     }
     let object = if after.is_null() { &before } else { &after };
     let answer = Bytes::from(object.to_string());

@@ -1,25 +1,23 @@
 //! Providers' kinds: resolved through their CRDs, with one watch each that starts at first use.
 
 mod reading;
+mod watches;
 
 pub use reading::{Reading, pack};
+pub use watches::share;
 
-use crate::{
-    Cache, Change, Client, Collection, Index, Queue, Service, Writer, Writes, destroy::Door,
-};
+use crate::{Cache, Change, Collection, Index, Queue, Service, Writer, Writes, destroy::Door};
 use drover_api::ProviderRef;
 use drover_domain::{
     Key, MetaExt, Object,
     destroy::Cause,
     provider::{Contract, ProviderObject, Referenced, claim::Adoption, crd},
 };
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use kube::core::{ApiResource, DynamicObject, GroupVersionKind, ObjectMeta, PartialObjectMeta};
+use kube::core::{ApiResource, DynamicObject, ObjectMeta};
 use parking_lot::{Mutex, RwLock};
-use std::{collections::HashMap, sync::Arc, time::Duration};
-use tokio::time::Instant;
+use std::sync::Arc;
+use watches::{Crd, Watches, is_relevant};
 
-type Crd = PartialObjectMeta<CustomResourceDefinition>;
 type Subscriber = Box<dyn Fn(&ApiResource, &Change<DynamicObject>) + Send + Sync>;
 
 /// One version of a provider's kind.
@@ -33,22 +31,11 @@ pub struct ProviderKind {
 pub struct Providers(Arc<Inner>);
 
 struct Inner {
-    client: Client,
-    namespace: Option<String>,
-    reading: Reading,
-    crds: Cache<Crd>,
-    /// By CRD name, then version.
-    caches: Mutex<HashMap<String, HashMap<String, Watched>>>,
+    watches: Arc<Watches>,
+    /// The caches that this service has asked for. Its subscribers hear of no others.
+    followed: Mutex<Vec<Cache<DynamicObject>>>,
     subscribers: RwLock<Vec<Subscriber>>,
 }
-
-struct Watched {
-    cache: Cache<DynamicObject>,
-    since: Instant,
-}
-
-/// How long a version stays known as not served, unless its CRD changes.
-const UNSERVED_FOR: Duration = Duration::from_secs(600);
 
 /// The index value under which a holder is found from the object that it refers to.
 pub fn reference_value(namespace: &str, reference: &ProviderRef) -> String {
@@ -67,27 +54,12 @@ impl Providers {
     }
 
     pub fn start_reading(service: &Service, reading: Reading) -> Self {
-        let crds = service.watch_collection(Collection::of::<Crd>(), |crd: &mut Crd| {
-            crd.metadata.managed_fields = None;
-            crd.metadata.annotations = None;
-        });
-        let inner = Arc::new(Inner {
-            client: service.client().clone(),
-            namespace: service.args().namespace.clone(),
-            reading,
-            crds: crds.clone(),
-            caches: Mutex::default(),
+        let watches = service.shared().unwrap_or_else(|| Watches::start(service, reading, false));
+        Self(Arc::new(Inner {
+            watches,
+            followed: Mutex::default(),
             subscribers: RwLock::default(),
-        });
-        let registry = inner.clone();
-        crds.subscribe(move |change| {
-            // The watched versions may no longer be served. The next use starts the right one.
-            if is_relevant(change) {
-                let outdated = registry.caches.lock().remove(change.key.name());
-                outdated.iter().flat_map(HashMap::values).for_each(|it| it.cache.stop());
-            }
-        });
-        Self(inner)
+        }))
     }
 
     /// A kind at the version that its contract prefers. The error is fit for a condition.
@@ -124,8 +96,8 @@ impl Providers {
 
     fn unresolved(&self, reference: &ProviderRef, cause: String) -> Referenced {
         let name = crd::name(&reference.api_group, &reference.kind);
-        match self.0.crds.get(&Key::cluster_scoped(&name)) {
-            Ok(None) if self.0.crds.is_synced() => Referenced::UnknownKind(cause),
+        match self.0.watches.crds.get(&Key::cluster_scoped(&name)) {
+            Ok(None) if self.0.watches.crds.is_synced() => Referenced::UnknownKind(cause),
             _ => Referenced::Unavailable(cause),
         }
     }
@@ -134,7 +106,8 @@ impl Providers {
     pub async fn get_live(&self, namespace: &str, reference: &ProviderRef) -> Referenced {
         let read = async {
             let (contract, collection) = self.collection(reference)?;
-            let live = self.0.client.get(&collection, &Key::new(namespace, &reference.name)).await;
+            let live =
+                self.0.watches.client.get(&collection, &Key::new(namespace, &reference.name)).await;
             let live = live.map_err(|error| error.to_string())?;
             Ok(live.map(|object| ProviderObject::new(contract, object)))
         };
@@ -167,7 +140,7 @@ impl Providers {
     /// Gives the objects their owner references, which makes their providers start on them.
     pub async fn adopt(&self, writes: &Writes, adoptions: Vec<Adoption>) -> anyhow::Result<()> {
         for Adoption { object, patch } in adoptions {
-            self.writer(writes, &object)?.patch_unchanged(&object.object, patch).await?;
+            self.writer(writes, &object)?.patch_owners(&object.object, patch).await?;
         }
         Ok(())
     }
@@ -214,7 +187,7 @@ impl Providers {
         });
         let waker = queue.clone();
         let cache = holders.clone();
-        self.0.crds.subscribe(move |change| {
+        self.0.watches.crds.subscribe(move |change| {
             let has_contract = |crd: &Crd| crd::preferred_version(&crd.metadata).is_ok();
             if is_relevant(change) && change.sides().any(has_contract) {
                 waker.wake_all(cache.all().iter().map(|holder| holder.meta().key()));
@@ -224,32 +197,31 @@ impl Providers {
 
     /// The names of all installed CRDs.
     pub fn definition_names(&self) -> Vec<String> {
-        self.0.crds.all().iter().map(|crd| crd.metadata.name().to_owned()).collect()
+        self.0.watches.crds.all().iter().map(|crd| crd.metadata.name().to_owned()).collect()
     }
 
     fn definition(&self, group: &str, kind: &str) -> Result<Arc<Crd>, String> {
         let name = crd::name(group, kind);
-        let definition =
-            self.0.crds.get(&Key::cluster_scoped(&name)).map_err(|error| error.to_string())?;
+        let definition = self
+            .0
+            .watches
+            .crds
+            .get(&Key::cluster_scoped(&name))
+            .map_err(|error| error.to_string())?;
         definition.ok_or_else(|| format!("the CRD {name} is not installed"))
     }
 
     fn cache(&self, group: &str, version: &str, kind: &str) -> Cache<DynamicObject> {
-        let mut caches = self.0.caches.lock();
-        let versions = caches.entry(crd::name(group, kind)).or_default();
-        versions.retain(|_, it| !it.cache.is_stopped() || it.since.elapsed() < UNSERVED_FOR);
-        if let Some(watched) = versions.get(version) {
-            return watched.cache.clone();
+        let cache = self.0.watches.cache(group, version, kind);
+        let mut followed = self.0.followed.lock();
+        if followed.iter().any(|known| known.is_same(&cache)) {
+            return cache;
         }
-        let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind));
-        let collection = Collection::new(resource.clone()).within(self.0.namespace.as_deref());
-        let reading = self.0.reading;
-        let decode = move |json: &[u8]| reading.decode(json);
-        let cache = Cache::start_with_decoder(&self.0.client, collection, decode, reading.trim);
-        versions
-            .insert(version.to_owned(), Watched { cache: cache.clone(), since: Instant::now() });
+        followed.retain(|known| !known.is_stopped());
+        followed.push(cache.clone());
         // Subscribers may come back here.
-        drop(caches);
+        drop(followed);
+        let resource = cache.collection().resource.clone();
         let registry = self.0.clone();
         cache.subscribe(move |change| {
             // The first reference to the kind may have been in the wrong case. Its objects are not.
@@ -270,10 +242,6 @@ fn content(object: &DynamicObject) -> impl PartialEq {
         &object.metadata;
     let markers = (labels, annotations, owner_references, finalizers);
     (uid, generation, markers, object.metadata.is_deleting(), &object.data)
-}
-
-fn is_relevant(change: &Change<Crd>) -> bool {
-    change.affects(|crd| (&crd.metadata.uid, crd.metadata.generation, &crd.metadata.labels))
 }
 
 impl ProviderKind {
@@ -299,6 +267,11 @@ impl ProviderKind {
         Err(self.cache.failure().unwrap_or_else(|| {
             format!("the CRD of {} changed", self.cache.collection().resource.kind)
         }))
+    }
+
+    /// For a caller that reads only the metadata.
+    pub fn wrap_unread(&self, object: Arc<DynamicObject>) -> ProviderObject {
+        ProviderObject { contract: self.contract, object }
     }
 
     pub fn wrap(&self, object: Arc<DynamicObject>) -> ProviderObject {

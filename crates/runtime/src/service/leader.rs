@@ -1,6 +1,6 @@
 //! Leader election on a Lease, by compare-and-swap and the local monotonic clock.
 
-use super::{Service, fence::Latch};
+use super::{Service, fence::Latch, handover::Note};
 use crate::{
     Client, Collection, Result,
     client::{Request, decode},
@@ -13,7 +13,7 @@ use k8s_openapi::{
     api::coordination::v1::{Lease, LeaseSpec},
     apimachinery::pkg::apis::meta::v1::MicroTime,
 };
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 use tokio::time::{Instant, sleep, timeout_at};
 
 pub(super) struct Election {
@@ -23,9 +23,11 @@ pub(super) struct Election {
     pub latch: Latch,
     lease_duration: Duration,
     pub renew_deadline: Duration,
-    pub retry_period: Duration,
+    retry_period: Duration,
     /// The lease as last read, and when it was first seen so. Other hosts' clocks are not trusted.
     observed: Option<(Lease, Instant)>,
+    /// From the lease as it was last seen before it became ours.
+    note: Note,
 }
 
 impl Election {
@@ -41,26 +43,13 @@ impl Election {
             renew_deadline: args.leader_elect_renew_deadline,
             retry_period: args.leader_elect_retry_period,
             observed: None,
+            note: Note::default(),
         }
     }
 
-    /// Waits for the lease. Returns whether another process had ever held it.
-    pub(super) async fn acquire(&mut self) -> bool {
-        let mut announced = false;
-        loop {
-            match self.client.clone().unless_silent(self.renew_deadline, self.try_hold()).await {
-                Some(Ok(true)) => return self.transitions() > 0,
-                Some(Ok(false)) if !std::mem::replace(&mut announced, true) => {
-                    tracing::info!(lease = %self.key, holder = self.holder(), "standing by");
-                }
-                Some(Err(error)) => {
-                    tracing::warn!(error = error.to_string(), "cannot take the lease")
-                }
-                _ => {}
-            }
-            // Often, since this wait is most of the gap after a leader's clean shutdown.
-            sleep(self.retry_period / 4).await;
-        }
+    /// `None` if no other process has ever held the lease.
+    pub(super) fn inheritance(&self) -> Option<Note> {
+        (self.transitions() > 0).then(|| self.note.clone())
     }
 
     /// Renews the lease, and returns when it is lost.
@@ -81,10 +70,13 @@ impl Election {
     }
 
     /// Hands the lease back, so that a standby need not wait for it to expire.
-    pub(super) async fn release(&mut self) -> Result<()> {
+    pub(super) async fn release(&mut self, progress: BTreeMap<String, u64>) -> Result<()> {
         self.latch.close();
         self.read().await?;
         if self.holder() == self.identity {
+            if let Some((lease, _)) = &mut self.observed {
+                Note::write(progress, lease);
+            }
             let spec = self.spec().cloned().unwrap_or_default();
             self.write(LeaseSpec {
                 holder_identity: None,
@@ -98,18 +90,26 @@ impl Election {
 
     pub(super) async fn try_hold(&mut self) -> Result<bool> {
         self.read().await?;
+        self.claim_as_read().await
+    }
+
+    pub(super) async fn claim_as_read(&mut self) -> Result<bool> {
         let started = Instant::now();
         let unchanged_for =
             self.observed.as_ref().map(|(_, since)| started - *since).unwrap_or_default();
         let claimed =
             claim(self.spec(), unchanged_for, &self.identity, self.lease_duration, host::now());
         let Some(spec) = claimed else { return Ok(false) };
+        if let Some((lease, _)) = self.observed.as_ref().filter(|_| self.holder() != self.identity)
+        {
+            self.note = Note::read(lease);
+        }
         self.write(spec).await?;
         self.latch.open_until(started + self.renew_deadline);
         Ok(true)
     }
 
-    async fn read(&mut self) -> Result<()> {
+    pub(super) async fn read(&mut self) -> Result<()> {
         match self.client.get::<Lease>(&Collection::of::<Lease>(), &self.key).await? {
             Some(lease) => {
                 let unchanged = self.observed.take().filter(|(seen, _)| seen.spec == lease.spec);

@@ -1,12 +1,14 @@
 //! A service's life: set up, fill the caches, win the lease, work, and stop in order.
 
 use super::{
-    Service, ServiceArgs, Task, endpoints, exclusion::Exclusion, leader::Election,
+    Service, ServiceArgs, Task, endpoints,
+    exclusion::Exclusion,
+    handover::{self, Note},
+    leadership::Leadership,
     telemetry::Telemetry,
 };
 use crate::{Queue, client};
 use anyhow::Context;
-use drover_domain::Key;
 use futures::future::join_all;
 use std::{
     process::ExitCode,
@@ -78,6 +80,7 @@ pub async fn run(service: Service, program: impl Program) -> anyhow::Result<()> 
         return Ok(());
     };
     result?;
+    service.0.shared.lock().clear();
     service.0.is_set_up.store(true, Ordering::SeqCst);
 
     let mut tasks = JoinSet::new();
@@ -88,8 +91,8 @@ pub async fn run(service: Service, program: impl Program) -> anyhow::Result<()> 
     if service.args().rehearse {
         return rehearse(&service, leader_tasks).await;
     }
-    let mut election =
-        (service.args().leader_elect && !leader_tasks.is_empty()).then(|| election_for(&service));
+    let mut leadership = (service.args().leader_elect && !leader_tasks.is_empty())
+        .then(|| Leadership::new(&service));
     service.metrics().set_leading(service.name(), false);
     let exclusion = service.0.replaces_cluster_api.load(Ordering::SeqCst).then(|| {
         let (sender, held) = oneshot::channel();
@@ -101,19 +104,33 @@ pub async fn run(service: Service, program: impl Program) -> anyhow::Result<()> 
         held
     });
 
-    tokio::select! {
+    let notes = tokio::select! {
         biased;
-        () = lead(&service, exclusion, election.as_mut()) => {}
+        notes = lead(&service, exclusion, leadership.as_mut()) => notes,
         failure = first_failure(&mut tasks) => return Err(failure),
         () = service.shutdown().cancelled() => return drain(&mut tasks).await,
+    };
+    let lost = async {
+        match &mut leadership {
+            Some(leadership) => leadership.keep().await,
+            None => std::future::pending().await,
+        }
+    };
+    let has_begun = tokio::select! {
+        biased;
+        () = lost => anyhow::bail!("lost the lease"),
+        failure = first_failure(&mut tasks) => return Err(failure),
+        has_begun = work(&service, &notes, leader_tasks) => has_begun?,
+    };
+    if let Some(leadership) = &mut leadership {
+        // Until they have caught up, the caches may lack the writes of the leader before.
+        let progress = if has_begun { handover::progress(&service).await } else { [].into() };
+        if let Ok(Err(error)) = timeout(RELEASE_LIMIT, leadership.release(&progress)).await {
+            tracing::warn!(error = error.to_string(), "the lease is left to expire");
+        }
     }
-    work(&service, election.as_mut(), &mut tasks, leader_tasks).await?;
-    if let Some(election) = &mut election
-        && let Ok(Err(error)) = timeout(RELEASE_LIMIT, election.release()).await
-    {
-        tracing::warn!(error = error.to_string(), "the lease is left to expire");
-    }
-    Ok(())
+    // Last, since the webhook goes on serving for some seconds.
+    drain(&mut tasks).await
 }
 
 /// Runs the controllers, without any lease, until each object has had its pass.
@@ -139,58 +156,41 @@ async fn rehearse(service: &Service, leader_tasks: Vec<Task>) -> anyhow::Result<
     Ok(())
 }
 
-/// Waits until the caches are full and the leases are held.
+/// Waits until the caches are full and the leases are held. Returns the predecessors' notes.
 async fn lead(
     service: &Service,
     exclusion: Option<oneshot::Receiver<bool>>,
-    election: Option<&mut Election>,
-) {
-    join_all(service.caches().iter().map(|cache| cache.synced())).await;
+    leadership: Option<&mut Leadership>,
+) -> Vec<Note> {
+    let caches = service.caches();
+    join_all(caches.iter().map(|cache| cache.synced())).await;
     if let Some(held) = exclusion {
         // Its sender goes only at shutdown.
-        let Ok(had_predecessor) = held.await else { return std::future::pending().await };
-        service.0.had_predecessor.fetch_or(had_predecessor, Ordering::SeqCst);
+        let Ok(follows_cluster_api) = held.await else { return std::future::pending().await };
+        if follows_cluster_api {
+            join_all(caches.iter().map(|cache| cache.refresh())).await;
+        }
     }
-    if let Some(election) = election {
-        service.0.had_predecessor.fetch_or(election.acquire().await, Ordering::SeqCst);
+    match leadership {
+        Some(leadership) => leadership.acquire().await,
+        None => Vec::new(),
     }
 }
 
-async fn work(
-    service: &Service,
-    election: Option<&mut Election>,
-    tasks: &mut JoinSet<anyhow::Result<()>>,
-    leader_tasks: Vec<Task>,
-) -> anyhow::Result<()> {
-    let lost = async {
-        match election {
-            Some(election) => election.keep().await,
-            None => std::future::pending().await,
-        }
-    };
-    let working = async {
-        let until_failure = async {
-            // A standby's watches may still lack the last writes of the leader before it.
-            if service.0.had_predecessor.load(Ordering::SeqCst) {
-                join_all(service.caches().iter().map(|cache| cache.refresh())).await;
-            }
-            tracing::info!(identity = service.identity(), "started");
-            service.metrics().set_leading(service.name(), true);
-            for task in leader_tasks {
-                tasks.spawn(task);
-            }
-            first_failure(tasks).await
-        };
-        match service.shutdown().run_until_cancelled(until_failure).await {
-            Some(failure) => Err(failure),
-            None => drain(tasks).await,
-        }
-    };
-    tokio::select! {
-        biased;
-        () = lost => anyhow::bail!("lost the lease"),
-        result = working => result,
+/// Runs the leader's tasks until shutdown. Returns whether it came as far as starting them.
+async fn work(service: &Service, notes: &[Note], leader_tasks: Vec<Task>) -> anyhow::Result<bool> {
+    let shutdown = service.shutdown();
+    if shutdown.run_until_cancelled(handover::catch_up(service, notes)).await.is_none() {
+        return Ok(false);
     }
+    tracing::info!(identity = service.identity(), "started");
+    service.metrics().set_leading(service.name(), true);
+    let mut tasks: JoinSet<_> = leader_tasks.into_iter().collect();
+    if let Some(failure) = shutdown.run_until_cancelled(first_failure(&mut tasks)).await {
+        return Err(failure);
+    }
+    tracing::info!("shutting down");
+    drain(&mut tasks).await.map(|()| true)
 }
 
 async fn first_failure(tasks: &mut JoinSet<anyhow::Result<()>>) -> anyhow::Error {
@@ -206,18 +206,10 @@ async fn first_failure(tasks: &mut JoinSet<anyhow::Result<()>>) -> anyhow::Error
 
 /// Fails if work is cut short: the lease must then run out, as a write may still be under way.
 async fn drain(tasks: &mut JoinSet<anyhow::Result<()>>) -> anyhow::Result<()> {
-    tracing::info!("shutting down");
     let all_ended = async { while tasks.join_next().await.is_some() {} };
     timeout(DRAIN_LIMIT, all_ended)
         .await
         .with_context(|| format!("work was still under way after {DRAIN_LIMIT:?}"))
-}
-
-fn election_for(service: &Service) -> Election {
-    let client = service.client().kube();
-    let own_namespace = client.default_namespace();
-    let namespace = service.args().leader_elect_namespace.as_deref().unwrap_or(own_namespace);
-    Election::new(service, Key::new(namespace, &service.lease_name()), service.identity())
 }
 
 fn cancel_on_signal(service: &Service) -> anyhow::Result<()> {

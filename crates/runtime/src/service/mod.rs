@@ -1,10 +1,13 @@
 //! What a service's setup function works with.
 
+mod any_cache;
 mod args;
 mod endpoints;
 mod exclusion;
 mod fence;
+mod handover;
 mod leader;
+mod leadership;
 mod lifecycle;
 mod metrics;
 mod runner;
@@ -22,8 +25,8 @@ use crate::{
     Cache, Client, Collection, Queue, Reconciler, cache::drop_managed_fields, destroy::Door,
     events::Events,
 };
-use drover_domain::MetaExt;
-use drover_domain::{Object, features::Feature};
+use any_cache::AnyCache;
+use drover_domain::{MetaExt, Object, features::Feature};
 use futures::{FutureExt, future::BoxFuture};
 use k8s_openapi::NamespaceResourceScope;
 use kube::Resource;
@@ -36,7 +39,7 @@ use std::{
         atomic::{AtomicBool, Ordering},
     },
 };
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 type Task = BoxFuture<'static, anyhow::Result<()>>;
 type ReadinessCheck = Box<dyn Fn() -> Option<String> + Send>;
@@ -54,7 +57,12 @@ struct Inner {
     door: Door,
     metrics: Metrics,
     shutdown: CancellationToken,
-    lease_name: Mutex<Option<String>>,
+    /// Empty for the service's own.
+    leases: Mutex<Vec<String>>,
+    /// By type, what the services in this process use together.
+    shared: Mutex<http::Extensions>,
+    /// The passes whose writes the caches may not show yet.
+    unsettled: TaskTracker,
     caches: Mutex<Vec<Arc<dyn AnyCache>>>,
     checks: Mutex<Vec<ReadinessCheck>>,
     tasks: Mutex<Vec<Task>>,
@@ -62,36 +70,8 @@ struct Inner {
     /// Workload clusters whose first connection attempt is under way.
     connecting: Arc<()>,
     is_set_up: AtomicBool,
-    had_predecessor: AtomicBool,
+    takes_more_checks: AtomicBool,
     replaces_cluster_api: AtomicBool,
-}
-
-/// A cache of any kind, as start-up and the probes see it.
-pub(crate) trait AnyCache: Send + Sync {
-    fn synced(&self) -> BoxFuture<'_, ()>;
-    fn refresh(&self) -> BoxFuture<'_, ()>;
-    fn failure(&self) -> Option<String>;
-    fn unready_reason(&self) -> Option<String>;
-}
-
-impl<T: Object> AnyCache for Cache<T> {
-    fn synced(&self) -> BoxFuture<'_, ()> {
-        Cache::synced(self).boxed()
-    }
-
-    fn refresh(&self) -> BoxFuture<'_, ()> {
-        Cache::refresh(self).boxed()
-    }
-
-    fn failure(&self) -> Option<String> {
-        Cache::failure(self)
-    }
-
-    fn unready_reason(&self) -> Option<String> {
-        Cache::failure(self).or_else(|| {
-            (!self.is_synced()).then(|| format!("listing {}", self.collection().resource.plural))
-        })
-    }
 }
 
 impl Service {
@@ -119,14 +99,16 @@ impl Service {
             door,
             metrics,
             shutdown: CancellationToken::new(),
-            lease_name: Mutex::default(),
+            leases: Mutex::default(),
+            shared: Mutex::default(),
+            unsettled: TaskTracker::new(),
             caches: Mutex::default(),
             checks: Mutex::default(),
             tasks: Mutex::default(),
             leader_tasks: Mutex::default(),
             connecting: Arc::default(),
             is_set_up: AtomicBool::new(false),
-            had_predecessor: AtomicBool::new(false),
+            takes_more_checks: AtomicBool::new(true),
             replaces_cluster_api: AtomicBool::new(false),
         })))
     }
@@ -176,11 +158,34 @@ impl Service {
         self.watch_trimmed(drop_managed_fields)
     }
 
-    /// Watches a kind within `--namespace`, keeping what `trim` leaves.
+    /// Has all later watches of this kind use one cache. `trim` must keep what any of them reads.
+    pub fn share_watch<T: Object<DynamicType = (), Scope: 'static>>(
+        &self,
+        trim: fn(&mut T),
+    ) -> Cache<T> {
+        let cache = self.watch_trimmed(trim);
+        cache.mark_shared();
+        self.share(cache.clone());
+        cache
+    }
+
+    pub(crate) fn share<T: Clone + Send + Sync + 'static>(&self, value: T) {
+        self.0.shared.lock().insert(value);
+    }
+
+    pub(crate) fn shared<T: Clone + Send + Sync + 'static>(&self) -> Option<T> {
+        self.0.shared.lock().get().cloned()
+    }
+
+    /// Watches a kind within `--namespace`, keeping what `trim` leaves. A shared cache keeps more,
+    /// so no decision may rely on what is missing.
     pub fn watch_trimmed<T: Object<DynamicType = (), Scope: 'static>>(
         &self,
         trim: fn(&mut T),
     ) -> Cache<T> {
+        if let Some(shared) = self.shared() {
+            return shared;
+        }
         let is_namespaced =
             TypeId::of::<<T as Resource>::Scope>() == TypeId::of::<NamespaceResourceScope>();
         let namespace = self.args().namespace.as_deref().filter(|_| is_namespaced);
@@ -194,7 +199,12 @@ impl Service {
         trim: fn(&mut T),
     ) -> Cache<T> {
         let cache = Cache::start(self.client(), collection, trim);
-        self.add_cache(Arc::new(cache.clone()));
+        self.0.caches.lock().push(Arc::new(cache.clone()));
+        let watched = cache.clone();
+        self.add_readiness_check(move || {
+            let listing = || format!("listing {}", watched.collection().resource.plural);
+            watched.failure().or_else(|| (!watched.is_synced()).then(listing))
+        });
         cache
     }
 
@@ -228,6 +238,7 @@ impl Service {
         let filter = self.args().watch_filter.as_deref();
         filter.is_none() || object.label(drover_api::labels::WATCH_FILTER) == filter
     }
+
     /// Runs a task on leader and standby alike, from the end of setup. It must return at
     /// [`shutdown`](Self::shutdown); an error ends the process.
     pub fn spawn(&self, task: impl Future<Output = anyhow::Result<()>> + Send + 'static) {
@@ -245,31 +256,36 @@ impl Service {
 
     /// Fails `/readyz` while `check` gives a reason.
     pub fn add_readiness_check(&self, check: impl Fn() -> Option<String> + Send + 'static) {
-        self.0.checks.lock().push(Box::new(check));
+        if self.0.takes_more_checks.load(Ordering::SeqCst) {
+            self.0.checks.lock().push(Box::new(check));
+        }
     }
 
-    /// Competes for this lease instead of the service's own.
+    /// Leaves the caches and checks that come later out of `/readyz`.
+    pub fn close_readiness(&self) {
+        self.0.takes_more_checks.store(false, Ordering::SeqCst);
+    }
+
+    /// Needs this lease, and any others that are named so, instead of the service's own.
     pub fn use_lease(&self, name: &str) {
-        *self.0.lease_name.lock() = Some(name.to_owned());
+        self.0.leases.lock().push(name.to_owned());
     }
 
-    /// Instances that split a fleet by namespace or filter each lead their part.
-    fn lease_name(&self) -> String {
-        let chosen = self.0.lease_name.lock().clone();
-        chosen.unwrap_or_else(|| match (&self.args().namespace, &self.args().watch_filter) {
-            (None, None) => self.name().to_owned(),
-            (namespace, filter) => {
-                // Hashed, as a filter may hold characters that a name may not.
-                let part = format!(
-                    "{}/{}",
-                    namespace.as_deref().unwrap_or(""),
-                    filter.as_deref().unwrap_or("")
-                );
-                let digest = ring::digest::digest(&ring::digest::SHA256, part.as_bytes());
-                let hash = data_encoding::HEXLOWER.encode(&digest.as_ref()[..5]);
-                format!("{}-{hash}", self.name())
-            }
-        })
+    /// The lease of a service. Instances that split a fleet by namespace or filter each lead their part.
+    pub fn lease_of(&self, service: &str) -> String {
+        let parts = [&self.args().namespace, &self.args().watch_filter];
+        if parts == [&None; 2] {
+            return service.to_owned();
+        }
+        // Hashed, as a filter may hold characters that a name may not.
+        let part = parts.map(|part| part.as_deref().unwrap_or_default()).join("/");
+        let digest = ring::digest::digest(&ring::digest::SHA256, part.as_bytes());
+        format!("{service}-{}", data_encoding::HEXLOWER.encode(&digest.as_ref()[..5]))
+    }
+
+    fn leases(&self) -> Vec<String> {
+        let named = self.0.leases.lock().clone();
+        if named.is_empty() { vec![self.lease_of(self.name())] } else { named }
     }
 
     /// Hold the result until a workload cluster's first state is known. A rehearsal waits for that.
@@ -279,10 +295,6 @@ impl Service {
 
     fn fence(&self) -> &Fence {
         &self.0.fence
-    }
-
-    pub(crate) fn add_cache(&self, cache: Arc<dyn AnyCache>) {
-        self.0.caches.lock().push(cache);
     }
 
     fn caches(&self) -> Vec<Arc<dyn AnyCache>> {
@@ -296,9 +308,7 @@ impl Service {
         if self.shutdown().is_cancelled() {
             return Some("shutting down".into());
         }
-        let mut reasons: Vec<_> =
-            self.caches().iter().filter_map(|it| it.unready_reason()).collect();
-        reasons.extend(self.0.checks.lock().iter().filter_map(|check| check()));
+        let reasons: Vec<_> = self.0.checks.lock().iter().filter_map(|check| check()).collect();
         (!reasons.is_empty()).then(|| reasons.join("\n"))
     }
 }

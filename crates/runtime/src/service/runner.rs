@@ -41,6 +41,7 @@ impl<R: Reconciler> Runner<R> {
                 this.service.fence().opened().await;
                 let this = this.clone();
                 let under_way = passes.token();
+                let unsettled = this.service.0.unsettled.token();
                 tokio::spawn(async move {
                     let writes = Arc::new(Writes::on_worker(worker));
                     let pass = {
@@ -55,6 +56,7 @@ impl<R: Reconciler> Runner<R> {
                     writes.release_worker();
                     drop(under_way);
                     writes.settle().await;
+                    drop(unsettled);
                     this.queue.finish(key, outcome);
                 });
             }

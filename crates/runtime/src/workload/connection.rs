@@ -93,7 +93,7 @@ pub(super) async fn identify(
 }
 
 pub const NODES_BY_PROVIDER_ID: Index<Node> =
-    Index::new("provider-id", |node| node.spec.provider_id.iter().cloned().collect());
+    Index::new(|node| node.spec.provider_id.iter().cloned().collect());
 
 impl Connection {
     /// The Machine's Node, as far as the caches show.

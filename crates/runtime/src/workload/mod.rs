@@ -8,8 +8,8 @@ pub use connection::{Connection, NODES_BY_PROVIDER_ID};
 pub use kubeconfig::{KUBECONFIG_KEY, kubeconfig_secret, load as load_kubeconfig};
 
 use crate::{
-    Cache, Change, Client, Collection, Service, backoff, client::bounds::Bounds, host,
-    rehearsal::Report,
+    Cache, Change, Client, Collection, Service, backoff, cache::drop_managed_fields,
+    client::bounds::Bounds, host, rehearsal::Report,
 };
 use connection::identify;
 use drover_api::{Cluster, annotations::CLUSTER_UID};
@@ -78,6 +78,9 @@ impl Drop for Link {
 impl Workloads {
     /// `trim` drops what the service never reads from Nodes.
     pub fn start(service: &Service, clusters: &Cache<Cluster>, trim: fn(&mut Node)) -> Self {
+        if let Some(shared) = service.shared() {
+            return shared;
+        }
         let inner = Arc::new(Inner {
             service: service.clone(),
             home: Home::of(service.client()),
@@ -103,6 +106,11 @@ impl Workloads {
             }
         });
         Self(inner)
+    }
+
+    /// Has the services that start later use the same connections, with whole Nodes.
+    pub fn share(service: &Service, clusters: &Cache<Cluster>) {
+        service.share(Self::start(service, clusters, drop_managed_fields));
     }
 
     /// The cluster's state now. The first call after its infrastructure is provisioned starts the

@@ -24,10 +24,6 @@ use process::Role;
 use std::{collections::BTreeMap, time::Instant};
 use trace::Tracing;
 
-/// A fifth of a schedule's time goes to the system's allocator.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 #[test]
 fn the_invariants_hold_through_every_schedule() {
     let is_replay = seeds::chosen().is_some_and(|seeds| seeds.count() == 1);

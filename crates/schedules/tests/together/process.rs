@@ -33,12 +33,14 @@ pub enum Role {
     Deployment,
     Pool,
     Health,
+    /// The five before it, in one process. The webhook stays apart, since it must never fail here.
+    Manager,
 }
 
 impl Role {
     /// Those that suffer faults, and whose writes are judged.
-    pub const DROVER: [Self; 5] =
-        [Self::Limiter, Self::Machine, Self::Deployment, Self::Pool, Self::Health];
+    pub const DROVER: [Self; 6] =
+        [Self::Limiter, Self::Machine, Self::Deployment, Self::Pool, Self::Health, Self::Manager];
 }
 
 /// What the world knows of a process.
@@ -148,24 +150,26 @@ fn main_of(
     role: Role,
 ) -> BoxFuture<'static, anyhow::Result<()>> {
     // Longer than the defaults, as renewals would otherwise be most of the work.
-    let mut flags = format!(
+    let common = format!(
         "--leader-elect={} --leader-elect-namespace=default --leader-elect-retry-period=8s \
          --leader-elect-renew-deadline=20s --leader-elect-lease-duration={LEASE_SECONDS}s",
         world.faults.elects_leaders && Role::DROVER.contains(&role)
     );
-    flags += &match role {
-        Role::Webhook | Role::Provider => String::new(),
-        Role::Limiter => " --grpc-addr=127.0.0.1:1 --tls-cert-dir=none".into(),
-        _ => " --limiter-url=https://limiter --limiter-ca-file=none --limiter-token-file=token"
-            .into(),
+    let gate = "--limiter-url=https://limiter --limiter-ca-file=none --limiter-token-file=token";
+    let no_migration = "--skip-crd-migration-phases=StorageVersionMigration,CleanupManagedFields";
+    let flags = match role {
+        Role::Webhook | Role::Provider => common,
+        Role::Limiter | Role::Manager => common + " --grpc-addr=127.0.0.1:1 --tls-cert-dir=none",
+        Role::Machine => format!("{common} {gate} {no_migration}"),
+        _ => format!("{common} {gate}"),
     };
+    let mut limiter = || Limiter(parse(&flags), world.network.listen_as_limiter());
     match role {
         Role::Webhook => run(Webhook(parse(&flags), shared.clone())),
         Role::Provider => run(parse::<drover_sim::Args>(&flags)),
-        Role::Limiter => run(Limiter(parse(&flags), world.network.listen_as_limiter())),
-        Role::Machine => run(parse::<drover_machine::Args>(
-            &(flags + " --skip-crd-migration-phases=StorageVersionMigration,CleanupManagedFields"),
-        )),
+        Role::Limiter => run(limiter()),
+        Role::Manager => run(Manager(parse(&format!("{gate} {no_migration}")), limiter())),
+        Role::Machine => run(parse::<drover_machine::Args>(&flags)),
         Role::Deployment => run(parse::<drover_deployment::Args>(&flags)),
         Role::Pool => run(parse::<drover_pool::Args>(&flags)),
         Role::Health => run(parse::<drover_health::Args>(&flags)),
@@ -195,8 +199,23 @@ impl Program for Limiter {
     }
 
     async fn set_up(self, service: Service) -> anyhow::Result<()> {
-        self.0.serve(&service, self.1.map(io::Result::Ok));
+        self.0.own.serve(&service, self.1.map(io::Result::Ok));
         Ok(())
+    }
+}
+
+struct Manager(drover_manager::Controllers, Limiter);
+
+impl Program for Manager {
+    const NAME: &str = drover_manager::Args::NAME;
+
+    fn service_args(&self) -> ServiceArgs {
+        self.1.service_args()
+    }
+
+    async fn set_up(self, service: Service) -> anyhow::Result<()> {
+        self.0.start(&service);
+        self.1.set_up(service).await
     }
 }
 

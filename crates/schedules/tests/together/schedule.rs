@@ -29,6 +29,18 @@ const LONGEST_RUN: Duration = seconds(3600);
 
 const FLEETS_UNDER_POLICY: usize = 8;
 
+#[derive(Clone, Copy)]
+enum Mode {
+    Separate,
+    Combined,
+}
+
+impl Mode {
+    fn of(seed: u64) -> Self {
+        if seed % 4 == 1 { Self::Combined } else { Self::Separate }
+    }
+}
+
 fn print_logs(tracing: Tracing) -> Option<tracing::subscriber::DefaultGuard> {
     let logs = tracing_subscriber::fmt().without_time().with_ansi(false).with_test_writer();
     (tracing == Tracing::Printed).then(|| tracing::subscriber::set_default(logs.finish()))
@@ -52,7 +64,7 @@ pub fn run(seed: u64, tracing: Tracing) -> Tally {
     for _ in 0..world.random.choice([1, 2, 2, 2, 3, 4]).unwrap() {
         world.later(1..1 + span, World::disturb);
     }
-    strike_and_settle(world, span)
+    strike_and_settle(world, span, Mode::of(seed))
 }
 
 pub fn run_under_policy(seed: u64, tracing: Tracing) -> Tally {
@@ -62,16 +74,16 @@ pub fn run_under_policy(seed: u64, tracing: Tracing) -> Tally {
     let mut world = World::new(fleet, state, random, tracing);
     world.faults = Faults::random(&mut world.random);
     world.plan_fleet_edit();
-    strike_and_settle(world, 150)
+    strike_and_settle(world, 150, Mode::of(seed))
 }
 
 /// The faults strike within `span` seconds.
-fn strike_and_settle(mut world: World, span: u64) -> Tally {
+fn strike_and_settle(mut world: World, span: u64, mode: Mode) -> Tally {
     for _ in 0..world.random.choice([0, 1, 1, 2]).unwrap() {
         world.later(1..1 + span, World::strike);
     }
     let checks_silence = world.random.u8(..4) == 0;
-    let mut schedule = Schedule::start(world);
+    let mut schedule = Schedule::start(world, mode);
     // A pass that has failed may wait 30 s for its next try.
     schedule.settle(seconds(if checks_silence { 35 } else { 5 }));
     if checks_silence {
@@ -92,7 +104,7 @@ fn settled(number: usize, tracing: Tracing) -> (Arc<Fleet>, State) {
         let (fleet, state) = fleet.unbuilt();
         let mut world = World::new(fleet.clone(), state, random, tracing);
         world.create_fleet();
-        let mut schedule = Schedule::start(world);
+        let mut schedule = Schedule::start(world, Mode::Separate);
         schedule.settle(seconds(25));
         (fleet, schedule.world.lock().state())
     };
@@ -107,14 +119,17 @@ struct Schedule {
 }
 
 impl Schedule {
-    fn start(mut world: World) -> Self {
+    fn start(mut world: World, mode: Mode) -> Self {
         panics::watch();
         // The services draw their names and jitter from this thread's generator.
         fastrand::seed(world.random.u64(..));
         let milliseconds = [2, 10, 10, 50].map(Duration::from_millis);
         world.network.longest_latency = world.random.choice(milliseconds).unwrap();
         let shortest_turn = world.random.choice(milliseconds).unwrap() * 2;
-        let roles = Role::DROVER.into_iter().filter(|role| world.fleet.needs(*role));
+        let roles = Role::DROVER.into_iter().filter(|role| match mode {
+            Mode::Separate => *role != Role::Manager && world.fleet.needs(*role),
+            Mode::Combined => *role == Role::Manager,
+        });
         let roles: Vec<_> = [Role::Webhook, Role::Provider].into_iter().chain(roles).collect();
         let world = Arc::new(Mutex::new(world));
         let running: Vec<_> = roles.into_iter().map(|role| Running::start(&world, role)).collect();

@@ -16,7 +16,7 @@ use drover_runtime::Index;
 use serde_json::json;
 
 const SERVERS_BY_POOL: Index<SimMachine> =
-    Index::new("pool", |server| pool_of(server).iter().map(Key::to_string).collect());
+    Index::new(|server| pool_of(server).iter().map(Key::to_string).collect());
 
 pub fn pool_of(server: &SimMachine) -> Option<Key> {
     let owner = server.metadata.owners().iter().find(|owner| owner.kind == "SimMachinePool")?;
