@@ -149,6 +149,8 @@ impl Caches {
     pub async fn observe(&self, book: &Book) -> Observed {
         let limits = self.limits.all().iter().map(|stored| (**stored).clone()).collect();
         let mut observed = Observed { limits, ..Observed::default() };
+        // Without a limit, nothing waits for a Machine to join.
+        self.machines.gather_if(observed.limits.is_empty());
         let [mut machines, mut sets, mut pools, mut clusters] = [const { BTreeSet::new() }; 4];
         for subject in book.subjects() {
             let keys = match subject.kind {

@@ -200,8 +200,12 @@ impl<T: Object> Cache<T> {
     /// Once the cache is large, lets changes pile up for a moment unless someone waits for them.
     /// Events that are decoded together cost less than those that each wake the process.
     pub fn gather(&self) {
+        self.gather_if(true);
+    }
+
+    pub fn gather_if(&self, can_wait: bool) {
         let is_alone = !self.shared.is_shared.load(Ordering::Relaxed);
-        self.shared.gathers.store(is_alone, Ordering::Relaxed);
+        self.shared.gathers.store(can_wait && is_alone, Ordering::Relaxed);
     }
 
     pub(crate) fn mark_shared(&self) {

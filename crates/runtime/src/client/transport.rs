@@ -70,6 +70,8 @@ fn tls(config: &Config) -> Result<SslConnectorBuilder, BoxError> {
     let mut tls = config.openssl_ssl_connector_builder()?;
     // As in Go, the kubeconfig's authority is trusted even if it is not a root.
     tls.verify_param_mut().set_flags(X509VerifyFlags::PARTIAL_CHAIN)?;
+    // Otherwise each record takes two system calls.
+    tls.set_read_ahead(true);
     if config.accept_invalid_certs {
         tls.set_verify(SslVerifyMode::NONE);
     }
