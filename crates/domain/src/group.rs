@@ -17,7 +17,8 @@ use std::{
 };
 
 /// A new Machine has this long to get its `UpToDate` condition before that counts as unknown.
-const FIRST_REPORT_SECONDS: i32 = 10;
+/// Its first status may be put off for 20 s.
+const FIRST_REPORT_SECONDS: i32 = 30;
 /// A deletion that takes longer is pointed out.
 const SLOW_DELETION_MINUTES: i32 = 15;
 /// The tightest of the schemas' limits on lists of versions.
@@ -276,9 +277,9 @@ mod tests {
     fn a_new_machine_has_time_to_report_before_it_is_unknown() {
         let machines = [machine("a", &[(UP_TO_DATE, true)]), machine("b", &[])];
         let mut wake = Wake::NEVER;
-        assert!(Group(&machines).machines_up_to_date(at(9), &mut wake).is_true());
+        assert!(Group(&machines).machines_up_to_date(at(29), &mut wake).is_true());
         assert_eq!(
-            Group(&machines).machines_up_to_date(at(10), &mut wake).reason,
+            Group(&machines).machines_up_to_date(at(30), &mut wake).reason,
             "UpToDateUnknown"
         );
     }

@@ -80,7 +80,11 @@ impl Leader {
     }
 
     async fn lead(&mut self) -> anyhow::Result<()> {
-        let mut store = Store::new(self.service.client().clone(), self.service.identity());
+        // In the combined mode, a commit must not queue behind the controllers' writes.
+        let args = self.service.args();
+        let client =
+            self.service.client().clone().throttled(args.kube_api_qps, args.kube_api_burst);
+        let mut store = Store::new(client, self.service.identity());
         let mut failures = 0;
         loop {
             let error = match store.take().await {

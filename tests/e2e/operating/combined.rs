@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::instance::{ELECTION, Instance};
-use crate::fleet::{Fleet, deployment_yaml, machine_yaml, pool_yaml};
+use crate::fleet::{Fleet, deployment_yaml, pool_yaml};
 use crate::harness::{Stack, eventually, is_true, name};
 use crate::limiter::Limit;
 
@@ -78,9 +78,8 @@ async fn the_two_modes_never_lead_together_and_a_clean_handover_lists_nothing() 
     let policy = tempfile::NamedTempFile::new().unwrap();
     fs::write(&policy, AUDIT_POLICY).unwrap();
     let audit = format!("--flag=kube-apiserver=--audit-policy-file={}", policy.path().display());
-    let stack = Stack::private(&["--combined", &audit]).await;
+    let stack = Stack::private(&["--combined", "--without=sim", &audit]).await;
     let lists = || stack.writes().len();
-    let ns = stack.namespace("modes").await;
     // An instance takes the account of its name.
     let account = stack.dir.service_kubeconfig("pool");
     fs::create_dir_all(account.parent().unwrap()).unwrap();
@@ -95,15 +94,14 @@ async fn the_two_modes_never_lead_together_and_a_clean_handover_lists_nothing() 
     eventually("a leader", async || pool.is_leading().await).await;
     let first = standby("manager").await;
     first.wait_until_ready().await;
-    let second = standby("manager").await;
     assert!(!first.is_leading().await && first.log().contains("drover-pool-controller"));
+    let leases = ["get", "leases", "--namespace=drover-system", "--output=name"];
+    let leases = stack.kubectl(&leases).await.success();
+    assert_eq!(leases.lines().count(), 1, "a standby keeps no other service idle: {leases}");
     pool.stop().await;
     eventually("the combined mode to lead", async || first.is_leading().await).await;
-    assert!(!second.is_leading().await);
 
-    // The first has listed what the pool controller did not speak for. This takes the second past that.
-    ns.apply(&machine_yaml("absent", "any", json!({}))).await;
-    ns.wait_for("Machine", "any", "a status", |it| it["status"].is_object()).await;
+    let second = standby("manager").await;
     let before = lists();
     first.stop().await;
     eventually("the handover", async || second.is_leading().await).await;

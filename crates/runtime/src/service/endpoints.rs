@@ -76,7 +76,7 @@ impl IntoResponse for Refusal {
 
 async fn readiness(State(service): State<Service>) -> impl IntoResponse {
     match service.unready_reason() {
-        None => (StatusCode::OK, "ok\n".to_owned()),
+        None => (StatusCode::OK, service.faults(usize::MAX).unwrap_or_else(|| "ok".into()) + "\n"),
         Some(reason) => (StatusCode::SERVICE_UNAVAILABLE, format!("{reason}\n")),
     }
 }

@@ -93,13 +93,25 @@ impl Election {
         self.claim_as_read().await
     }
 
+    /// As it was last read.
+    pub(super) fn is_claimable(&self) -> bool {
+        self.claimed().is_some()
+    }
+
+    fn claimed(&self) -> Option<LeaseSpec> {
+        let unchanged_for = self.observed.as_ref().map(|(_, since)| since.elapsed());
+        claim(
+            self.spec(),
+            unchanged_for.unwrap_or_default(),
+            &self.identity,
+            self.lease_duration,
+            host::now(),
+        )
+    }
+
     pub(super) async fn claim_as_read(&mut self) -> Result<bool> {
         let started = Instant::now();
-        let unchanged_for =
-            self.observed.as_ref().map(|(_, since)| started - *since).unwrap_or_default();
-        let claimed =
-            claim(self.spec(), unchanged_for, &self.identity, self.lease_duration, host::now());
-        let Some(spec) = claimed else { return Ok(false) };
+        let Some(spec) = self.claimed() else { return Ok(false) };
         if let Some((lease, _)) = self.observed.as_ref().filter(|_| self.holder() != self.identity)
         {
             self.note = Note::read(lease);

@@ -58,6 +58,10 @@ impl Leadership {
     async fn try_hold(&mut self) -> Result<Option<usize>> {
         // All are read, so that a dead leader's leases are waited out together.
         try_join_all(self.elections.iter_mut().map(Election::read)).await?;
+        // Holding only some would keep the services that they belong to idle as well.
+        if let Some(position) = self.elections.iter().position(|it| !it.is_claimable()) {
+            return Ok(Some(position));
+        }
         // They are claimed in order, so that two replicas cannot end up with some each.
         for (position, election) in self.elections.iter_mut().enumerate() {
             if !election.claim_as_read().await? {

@@ -65,12 +65,13 @@ struct Inner {
     unsettled: TaskTracker,
     caches: Mutex<Vec<Arc<dyn AnyCache>>>,
     checks: Mutex<Vec<ReadinessCheck>>,
+    /// How many of the checks decide, if not all.
+    decisive_checks: Mutex<Option<usize>>,
     tasks: Mutex<Vec<Task>>,
     leader_tasks: Mutex<Vec<Task>>,
     /// Workload clusters whose first connection attempt is under way.
     connecting: Arc<()>,
     is_set_up: AtomicBool,
-    takes_more_checks: AtomicBool,
     replaces_cluster_api: AtomicBool,
 }
 
@@ -104,11 +105,11 @@ impl Service {
             unsettled: TaskTracker::new(),
             caches: Mutex::default(),
             checks: Mutex::default(),
+            decisive_checks: Mutex::default(),
             tasks: Mutex::default(),
             leader_tasks: Mutex::default(),
             connecting: Arc::default(),
             is_set_up: AtomicBool::new(false),
-            takes_more_checks: AtomicBool::new(true),
             replaces_cluster_api: AtomicBool::new(false),
         })))
     }
@@ -256,14 +257,12 @@ impl Service {
 
     /// Fails `/readyz` while `check` gives a reason.
     pub fn add_readiness_check(&self, check: impl Fn() -> Option<String> + Send + 'static) {
-        if self.0.takes_more_checks.load(Ordering::SeqCst) {
-            self.0.checks.lock().push(Box::new(check));
-        }
+        self.0.checks.lock().push(Box::new(check));
     }
 
-    /// Leaves the caches and checks that come later out of `/readyz`.
+    /// The caches and checks that come later show in `/readyz`, but do not fail it.
     pub fn close_readiness(&self) {
-        self.0.takes_more_checks.store(false, Ordering::SeqCst);
+        *self.0.decisive_checks.lock() = Some(self.0.checks.lock().len());
     }
 
     /// Needs this lease, and any others that are named so, instead of the service's own.
@@ -308,7 +307,13 @@ impl Service {
         if self.shutdown().is_cancelled() {
             return Some("shutting down".into());
         }
-        let reasons: Vec<_> = self.0.checks.lock().iter().filter_map(|check| check()).collect();
+        self.faults(self.0.decisive_checks.lock().unwrap_or(usize::MAX))
+    }
+
+    /// What the first `count` checks find.
+    fn faults(&self, count: usize) -> Option<String> {
+        let reasons: Vec<_> =
+            self.0.checks.lock().iter().take(count).filter_map(|check| check()).collect();
         (!reasons.is_empty()).then(|| reasons.join("\n"))
     }
 }

@@ -110,7 +110,8 @@ fn provisioning(inquiry: &Inquiry, machine: &Machine) -> Finding {
     if let Some(held) = limits::admission(inquiry, &machine.metadata, &status.conditions) {
         return held;
     }
-    let has_data = status.initialization.bootstrap_data_secret_created == Some(true);
+    let has_data = status.initialization.bootstrap_data_secret_created == Some(true)
+        || spec.bootstrap.data_secret_name.is_some();
     if let Some(config) = spec.bootstrap.config_ref.as_ref().filter(|_| !has_data) {
         return provider(machine, config, "to write the bootstrap data", BOOTSTRAP_CONFIG_READY);
     }

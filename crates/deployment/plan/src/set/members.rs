@@ -2,8 +2,8 @@
 //! have the set create replacements without end.
 
 use crate::{deletion_order, selector::Selector};
-use drover_api::{Cluster, Machine, MachineSet};
-use drover_domain::{MetaExt, departures, group::count};
+use drover_api::{Cluster, Machine, MachineSet, conditions::READY};
+use drover_domain::{MetaExt, conditions, departures, group::count};
 use std::sync::Arc;
 
 pub(crate) struct Members<'a> {
@@ -77,7 +77,8 @@ impl<'a> Members<'a> {
         let mut machines = self.in_deletion_order();
         // A restored Machine looks like one that never joined, until its controller has seen it.
         let is_unseen = |machine: &&Arc<Machine>| {
-            machine.spec.provider_id.is_some() && machine.status.conditions.is_empty()
+            machine.spec.provider_id.is_some()
+                && conditions::find(&machine.status.conditions, READY).is_none()
         };
         let is_blind = desired > 0 && machines.iter().any(is_unseen);
         machines.truncate(machines.len().saturating_sub(desired.unsigned_abs() as usize));

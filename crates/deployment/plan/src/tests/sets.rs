@@ -231,6 +231,9 @@ fn no_machine_is_chosen_while_the_view_is_incomplete_and_a_paused_one_never_is()
     let status = world.machines.server[&names[1]].status.clone();
     world.patch_machine(&names[1], json!({"spec": {"providerID": "restored"}, "status": null}));
     assert_eq!(unlimited(&snapshot(&mut world, one())), [""; 0]);
+    let paused = json!({"type": "Paused", "status": "True", "reason": "Paused", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"});
+    world.patch_machine(&names[1], json!({"status": {"conditions": [paused]}}));
+    assert_eq!(unlimited(&snapshot(&mut world, one())), [""; 0], "it was restored while paused");
     world.patch_machine(&names[1], json!({"status": status}));
     assert_eq!(unlimited(&snapshot(&mut world, one())), [format!("delete {}", names[0])]);
 

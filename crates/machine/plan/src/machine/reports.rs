@@ -49,7 +49,7 @@ fn essentials(status: &MachineStatus) -> impl PartialEq {
     (fields.conditions, fields.deprecated.v1beta1.conditions) = Default::default();
     fields.observed_generation = None;
     fields.last_updated = None;
-    // Providers start on the spec's bootstrap data, so nothing waits for these.
+    // The contract has providers start on the bootstrap data in the spec, and not on these.
     fields
         .phase
         .take_if(|phase| matches!(phase, MachinePhase::Pending | MachinePhase::Provisioning));
