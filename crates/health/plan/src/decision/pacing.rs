@@ -81,6 +81,7 @@ impl<'a> Pacer<'a> {
     }
 
     /// Under a shared fault the turn stays with one Machine and its successive replacements.
+    /// One that keeps a slot and has no Node passes too, since the replacement may need that slot.
     fn has_its_turn(&self, target: &Target) -> bool {
         let metadata = target.metadata();
         let continues =
@@ -88,7 +89,7 @@ impl<'a> Pacer<'a> {
                 metadata.uid() == open.machine || open.is_answered_by(metadata)
             });
         self.record.shared_fault.is_none()
-            || (!self.is_busy && (self.unanswered.is_empty() || continues))
+            || (!self.is_busy && (self.unanswered.is_empty() || continues || target.can_free_slot))
     }
 
     fn has_waited(

@@ -105,9 +105,9 @@ impl Record {
         (*self != Self::default()).then(|| serde_json::json!(self).to_string())
     }
 
-    /// The groups that have lost Machines.
+    /// The groups that have lost Machines, or have been asked to replace one.
     pub fn depleted_groups(&self) -> impl Iterator<Item = &String> {
-        self.sizes.names()
+        self.sizes.names().chain(self.open.keys())
     }
 
     /// The groups whose replacements are put off.
@@ -193,7 +193,7 @@ impl Record {
     }
 
     /// Closes what has ended well, and forgives the failures of a template that has been changed.
-    /// Returns the groups whose last request has no healthy replacement now.
+    /// Returns the groups whose last request has no healthy replacement now, and may yet get one.
     pub(super) fn follow_replacements(
         &mut self,
         judged: &[(&Target, Health)],
@@ -238,7 +238,12 @@ impl Record {
                 && members.iter().all(|(_, health)| *health == Health::Healthy);
             let is_kept =
                 !(is_idle && wake.has_elapsed(after(open.requested_at, FORGET_AFTER), 0, now));
-            unanswered.extend((is_kept && !is_answered).then(|| name.clone()));
+            // A group that has been scaled down or deleted makes none, and must not keep the turn.
+            let machines = || members.iter().map(|(target, _)| target.metadata());
+            let staying = machines().filter(|it| !it.is_deleting()).count();
+            let is_moot = groups.wanted.get(name).is_some_and(|wanted| staying >= *wanted)
+                && !machines().any(|it| it.uid() == open.machine || open.is_answered_by(it));
+            unanswered.extend((is_kept && !is_answered && !is_moot).then(|| name.clone()));
             is_kept
         });
         unanswered

@@ -39,6 +39,31 @@ fn under_a_shared_fault_the_next_waits_for_a_ready_replacement() {
 }
 
 #[test]
+fn the_turn_passes_on_when_no_replacement_is_owed() {
+    for (replicas, next) in [(9, 0), (8, 1)] {
+        let mut world = World::of(9);
+        world.turn(0..9, "Unknown", 0);
+        assert_eq!(remediated(&world.plan(300)), [0]);
+        world.members.remove(0);
+        world.wanted = Some(replicas);
+        assert_eq!(remediated(&world.plan(DAY)).len(), next, "with {replicas} replicas");
+    }
+}
+
+#[test]
+fn a_machine_that_keeps_the_replacements_slot_needs_no_turn() {
+    for (is_limited, next) in [(false, vec![]), (true, vec![8])] {
+        let mut world = World::of(9);
+        world.is_limited = is_limited;
+        world.add(0, NodeState::NotJoined);
+        world.turn(0..9, "Unknown", 0);
+        assert_eq!(remediated(&world.plan(300)), [0]);
+        world.members.remove(0);
+        assert_eq!(remediated(&world.plan(600)), next);
+    }
+}
+
+#[test]
 fn nodes_that_are_last_to_recover_get_a_minute() {
     let mut world = World::of(10);
     world.turn(0..10, "Unknown", 0);
