@@ -61,6 +61,10 @@ rules:
   - apiGroups: [drover.dev]
     resources: [disruptionpolicies/status]
     verbs: [patch]
+  # A topology's first objects belong to a Lease until their Cluster adopts them.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

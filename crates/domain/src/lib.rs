@@ -24,6 +24,7 @@ pub mod pause;
 pub mod provider;
 mod relations;
 pub mod remediation;
+pub mod shim;
 pub mod version;
 mod wake;
 pub mod workload;

@@ -53,6 +53,12 @@ async fn a_topology_is_rebased_cleaned_up_and_deleted() {
     entry(&mut cluster, 0).as_object_mut().unwrap().remove("replicas");
     ns.apply_object(&cluster).await;
     wait_settled(&ns).await;
+    // The shim has made way for the Cluster.
+    assert_eq!(ns.list("Lease").await.len(), 1);
+    for kind in ["SimCluster", "SimControlPlane", "MachineDeployment"] {
+        let owners = ns.list(kind).await[0]["metadata"]["ownerReferences"].take();
+        assert!(owners[0]["kind"] == "Cluster" && owners[1].is_null(), "{kind}: {owners}");
+    }
     let web = name(of_group(&ns.list("MachineDeployment").await, "web")[0]).to_owned();
     ns.scale("MachineDeployment", &web, 2).await;
     let before = wait_settled(&ns).await;

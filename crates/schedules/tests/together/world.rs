@@ -180,7 +180,10 @@ impl World {
         self.network.wake_watches(place, &change.kind.name);
         match change.kind.name.as_str() {
             "Event" => return,
-            "Lease" => return self.follow_lease(change, author),
+            "Lease" => {
+                self.follow_lease(change, author);
+                return self.act_as_kubernetes(place, change);
+            }
             _ => self.last_write = self.now,
         }
         let name = author.map_or("outside", |process| &process.name);

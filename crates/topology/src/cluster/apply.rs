@@ -15,14 +15,22 @@ use drover_api::{
 use drover_domain::{
     MetaExt, Wake,
     destroy::{Cause, Seen},
+    shim,
 };
-use drover_runtime::{Error, Writes, host};
+use drover_runtime::{
+    Client, Collection, Error, Writes,
+    client::{Request, decode},
+    host,
+};
 use drover_topology_plan::{
     cluster::{Pass, Plan, Report},
     copies,
     difference::{Difference, Differences},
     plan::Action,
 };
+use http::Method;
+use k8s_openapi::api::coordination::v1::Lease;
+use kube::Resource;
 use serde_json::{Value, json};
 use std::sync::Arc;
 
@@ -153,9 +161,24 @@ async fn store(
             if namesake.is_some_and(|other| !copies::is_same_part(&other.metadata, &desired)) {
                 bail!("cannot create {kind_name} {name}: another object has that name");
             }
+            if shim::is_needed(&desired) {
+                let shim = ensure_shim(world.service.client(), cluster).await?;
+                body["metadata"]["ownerReferences"] = json!([shim.owner_ref(&())]);
+            }
         }
     }
     let stored = writes.to(&kind.cache).apply(&key, TOPOLOGY, &body).await?;
     differences.record(&kind.wrap(stored.into()), &desired, Difference::None);
     Ok(format!("{kind_name} {name}"))
+}
+
+async fn ensure_shim(client: &Client, cluster: &Cluster) -> drover_runtime::Result<Lease> {
+    let (leases, shim) = (Collection::of::<Lease>(), shim::of(cluster));
+    let key = shim.metadata.key();
+    if let Some(stored) = client.get(&leases, &key).await? {
+        return Ok(stored);
+    }
+    let (name, path) = (leases.describe(&key), leases.path_in(key.namespace()));
+    let request = Request::write(format!("create {name}"), Method::POST, &path, &shim);
+    decode(&client.send(request).await?, || name)
 }

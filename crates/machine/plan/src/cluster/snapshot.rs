@@ -8,6 +8,7 @@ use drover_domain::{
     extensions::Consultation,
     is_control_plane, owner_reference,
     provider::{ProviderObject, Referenced, claim::Claim},
+    shim,
 };
 use jiff::Timestamp;
 use std::sync::Arc;
@@ -54,7 +55,7 @@ pub fn claim(cluster: &Cluster, reference: &ProviderRef, target: Referenced) -> 
     };
     // A restore leaves the status behind, but not the cluster's identity.
     let has_run = cluster.metadata.annotation(annotations::CLUSTER_UID).is_some();
-    Claim::new(reference, target, &owner, cluster.metadata.name(), |_| false)
+    Claim::new(reference, target, &owner, cluster.metadata.name(), |it| shim::is_of(cluster, it))
         .unbuilt_if(is_built != Some(true) && !has_run)
 }
 
