@@ -56,13 +56,13 @@ fn windows_waves_and_halts_hold_under_a_policy() {
     assert!(seeds::chosen().is_some() || halted >= 5);
 }
 
-/// A worker that takes the slot of the pool which its control plane needs; a retired Machine beside
+/// A worker that takes the slot of the pool which its control plane needs, also one that grows from 0; a retired Machine beside
 /// one that is being made; a deleted Machine that meets a namesake of its server; passes that back
 /// off while their lease cannot be renewed; a shared fault whose turn waits for a slot, or stays with a
 /// deleted pool; a Cluster that is deleted before it refers to its infrastructure.
 #[test]
 fn seeds_that_have_found_faults_pass() {
-    for seed in [323, 794, 1148, 891, 4221, 4369, 5823] {
+    for seed in [323, 794, 1148, 891, 4221, 4369, 5823, 6008] {
         assert!(!schedule::run(seed, Tracing::Off).writes.is_empty());
     }
 }

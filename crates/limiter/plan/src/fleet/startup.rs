@@ -8,7 +8,10 @@ use super::{Observed, Obstacle, Start};
 use drover_api::{
     Cluster, Machine, MachinePool, annotations, conditions::CONTROL_PLANE_INITIALIZED,
 };
-use drover_domain::{InCluster, MetaExt, conditions, is_control_plane, provider::ProviderObject};
+use drover_domain::{
+    InCluster, MetaExt, conditions, gate::pacing::GrowthRecord, is_control_plane,
+    provider::ProviderObject,
+};
 use jiff::Timestamp;
 use std::sync::Arc;
 
@@ -64,7 +67,8 @@ impl Startup {
             && plane.is_some_and(|plane| !makes_machines(plane))
             && reference.is_some_and(|it| !SELF_SUFFICIENT_KINDS.contains(&it.kind.as_str()));
         let is_waiting = |(pool, start): &(Arc<MachinePool>, Start)| {
-            *start != Start::Started && pool.spec.replicas != Some(0) && pool.cluster_key() == key
+            let wanted = GrowthRecord::of(pool).map(|growth| growth.wanted).or(pool.spec.replicas);
+            *start != Start::Started && wanted != Some(0) && pool.cluster_key() == key
         };
         Self {
             is_unordered: cluster.metadata.annotation(annotations::PROVISION_EARLY).is_some(),
