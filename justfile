@@ -7,7 +7,7 @@ target := absolute_path(env("CARGO_TARGET_DIR", "target"))
 # With the features of the workspace's tests, so that no dependency is compiled a second time.
 xtask := "cargo build --quiet --locked --workspace --bin drover-xtask --example lease && " + quote(target / "debug" / "drover-xtask")
 # Only the services are measured, so the program that drives them is not optimised.
-cost := "cargo bench --workspace --locked --profile dev --bench cost -- " + quote(target / "release")
+cost := "cargo bench --workspace --locked --profile dev --bench cost -- " + quote(target / "dist")
 
 [private]
 default:
@@ -113,7 +113,7 @@ adaptive: services
 
 [private]
 services:
-    cargo build --release --locked --workspace --bins --exclude drover-cli --exclude drover-xtask
+    cargo build --profile dist --locked --workspace --bins --exclude drover-cli --exclude drover-xtask
 
 # Build a whole release: images, the command's archive, the chart, clusterctl's files, SBOMs and checksums
 release dir="dist":
@@ -121,8 +121,8 @@ release dir="dist":
 
 # Build only the command's archive into dist/
 dist:
-    cargo build --release --locked --package drover-cli
-    mkdir -p dist && release/archive {{ quote(target / "release" / "drover") }} dist
+    cargo build --profile dist --locked --package drover-cli
+    mkdir -p dist && release/archive {{ quote(target / "dist" / "drover") }} dist
 
 # Write only the files that clusterctl installs as the core provider (needs kubectl)
 components dir="dist":

@@ -188,7 +188,7 @@ async fn grant(stack: &Stack) -> bool {
 async fn pace(stack: &Stack) -> bool {
     let (took, _) = scale_up(stack, 200, json!({"provisionSeconds": 3, "joinSeconds": 2})).await;
     println!("200 Machines of 5 s each under a limit of {LIMIT}: {took:.1?}");
-    report("ratio to the ideal 50 s", took.as_secs_f64() / 50.0, 1.15)
+    report("ratio to the ideal 50 s", took.as_secs_f64() / 50.0, 1.05)
 }
 
 async fn scale(stack: &Stack) -> bool {
