@@ -62,7 +62,7 @@ fn windows_waves_and_halts_hold_under_a_policy() {
 /// deleted pool; a Cluster that is deleted before it refers to its infrastructure.
 #[test]
 fn seeds_that_have_found_faults_pass() {
-    for seed in [323, 794, 1148, 891, 4221, 4369, 5823, 6008] {
+    for seed in [323, 794, 1148, 891, 4221, 4369, 5823, 6008, 9191] {
         assert!(!schedule::run(seed, Tracing::Off).writes.is_empty());
     }
 }

@@ -89,7 +89,8 @@ impl<'a> Pacer<'a> {
                 metadata.uid() == open.machine || open.is_answered_by(metadata)
             });
         self.record.shared_fault.is_none()
-            || (!self.is_busy && (self.unanswered.is_empty() || continues || target.can_free_slot))
+            || target.can_free_slot
+            || (!self.is_busy && (self.unanswered.is_empty() || continues))
     }
 
     fn has_waited(
