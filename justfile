@@ -84,9 +84,9 @@ schedules count="20000" first="0" filter="invariants":
     #!/usr/bin/env bash
     set -euo pipefail
     # Services are not written to be dropped, and leave memory behind. So each batch gets a process.
-    end=$(($2 + $1))
-    for ((from = $2; from < end; from += 2000)); do
-        DROVER_SEEDS="$from..$((from + 2000 < end ? from + 2000 : end))" \
+    # The highest seeds go first, since the lowest have been run most often.
+    for ((end = $2 + $1; end > $2; end -= 2000)); do
+        DROVER_SEEDS="$((end - 2000 > $2 ? end - 2000 : $2))..$end" \
             cargo test --locked --quiet --profile schedules --package drover-schedules --test together "$3" -- --nocapture
     done
 

@@ -48,6 +48,8 @@ impl World {
                         "Available"
                     });
                     found.unless(is_up == Some("True"), object, "is not available");
+                    let is_doomed = object.condition("DeletionRequested").is_some();
+                    found.unless(!is_doomed, object, "shows a deletion that never followed");
                 }
                 "SimMachine" | "SimConfig" if object.label(labels::SET_NAME).is_some() => {
                     let has_machine = self.management().get("Machine", cluster, object.name());

@@ -84,6 +84,7 @@ fn strike_and_settle(mut world: World, span: u64, mode: Mode) -> Tally {
     }
     let checks_silence = world.random.u8(..4) == 0;
     let mut schedule = Schedule::start(world, mode);
+    schedule.awaits_successors = checks_silence;
     // A pass that has failed may wait 30 s for its next try.
     schedule.settle(seconds(if checks_silence { 35 } else { 5 }));
     if checks_silence {
@@ -116,6 +117,9 @@ struct Schedule {
     running: Vec<Running>,
     /// How long a turn is just after a write.
     shortest_turn: Duration,
+    /// Whether the run goes on until each process that ends has a successor at work. Only then is
+    /// the fleet known to need no more writes.
+    awaits_successors: bool,
 }
 
 impl Schedule {
@@ -134,7 +138,7 @@ impl Schedule {
         let world = Arc::new(Mutex::new(world));
         let running: Vec<_> = roles.into_iter().map(|role| Running::start(&world, role)).collect();
         running[0].flush();
-        Self { world, running, shortest_turn }
+        Self { world, running, shortest_turn, awaits_successors: false }
     }
 
     /// Runs until the fleet is as it should be, and nothing has been written for `quiet`.
@@ -158,8 +162,6 @@ impl Schedule {
     fn check_silence(&mut self) {
         let mut world = self.world.lock();
         world.faults.end();
-        let lease = if world.faults.elects_leaders { LEASE_SECONDS } else { 0 };
-        world.troubled_until = world.now + seconds(lease + 25);
         world.invariants.expects_silence = true;
         for process in world.processes.clone() {
             if Role::DROVER.contains(&process.role) {
@@ -243,6 +245,11 @@ impl Schedule {
                 world.processes.retain(|process| process.id != id);
                 let delay = world.between(0..3);
                 world.after(delay, Event::Start(role));
+                if self.awaits_successors {
+                    let lease = if world.faults.elects_leaders { LEASE_SECONDS } else { 0 };
+                    let at_work = world.now + seconds(lease + 25);
+                    world.troubled_until = world.troubled_until.max(at_work);
+                }
             }
         }
     }

@@ -138,7 +138,18 @@ impl Promise {
         self.checker.creating_machine(&before(server, change));
         let all = || members(server, "Machine", machine.namespace());
         self.most_machines = self.most_machines.max(all().filter(|it| !it.is_deleting()).count());
-        let siblings = all().filter(|it| it.label(labels::SET_NAME) == Some(set)).count() as u64;
+        // A move can land during a creation. The set's replicas leave that Machine out until the
+        // deployment has acknowledged it, and the deployment's own bound above counts it.
+        let acknowledged = server
+            .get("MachineSet", machine.namespace(), set)
+            .and_then(|it| it.annotation(annotations::ACKNOWLEDGED_MOVE));
+        let is_counted = |it: &Object| {
+            it.annotation(annotations::PENDING_ACKNOWLEDGE_MOVE).is_none()
+                || acknowledged.is_some_and(|names| names.split(',').any(|name| name == it.name()))
+        };
+        let siblings = all()
+            .filter(|it| it.label(labels::SET_NAME) == Some(set) && is_counted(it))
+            .count() as u64;
         let most = self.most_replicas[set];
         assert!(siblings <= most, "a set creates a Machine beyond its {most} replicas");
         let reservation = machine.annotation(annotations::RESERVATION);
