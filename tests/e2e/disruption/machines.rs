@@ -87,10 +87,16 @@ async fn an_adaptive_limit_halves_with_each_failed_round_and_recovers() {
         let has_started = |it: &Value| condition(it, "ProvisioningAdmitted")["status"] == "True";
         let is_full = |all: &[Value]| all.len() == round && all.iter().all(has_started);
         let machines = ns.wait_for_list("Machine", "a round", is_full).await;
-        // With nothing queued, no Machine starts until the whole round has failed.
+        // With nothing queued, no Machine starts until the whole round has failed. The status lags,
+        // so an empty queue counts only after this round's has shown.
+        let queues = async |count: usize| {
+            let what = format!("a queue of {count}");
+            ns.wait_for("ProvisioningLimit", &ns.name, &what, |it| it["status"]["waiting"] == count)
+                .await
+        };
+        queues(27 - round).await;
         ns.scale("MachineDeployment", "web", round as i32).await;
-        ns.wait_for("ProvisioningLimit", &ns.name, "no queue", |it| it["status"]["waiting"] == 0)
-            .await;
+        queues(0).await;
         ns.patch("ProvisioningLimit", &ns.name, json!({"spec": {"stuckAfterSeconds": 1}})).await;
         allows(lowered).await;
         ns.scale("MachineDeployment", "web", 0).await;
