@@ -50,15 +50,17 @@ async fn every_certificate_that_go_takes_connects_and_a_stranger_does_not() {
         kubeconfig
     };
     let large = issue(Form::Leaf, Nid::SECP521R1);
+    let distant = Identity::new(Form::Leaf, P256, Some(&middle));
+    let mut chained = through(&root, &usual, &distant).await;
+    chained["users"][0]["user"]["client-certificate-data"] = json!(distant.chain_data(&middle));
     let cases = [
         ("own-authority", through(&root, &root, &usual).await),
         ("version-1", through(&root, &usual, &issue(Form::Version1, P256)).await),
         ("p-521", through(&root, &large, &large).await),
-        (
-            "intermediate",
-            through(&middle, &Identity::new(Form::Leaf, P256, Some(&middle)), &usual).await,
-        ),
+        ("intermediate", through(&middle, &distant, &usual).await),
         ("named", named("api.test").await),
+        ("ipv6", named("::1").await),
+        ("chained", chained),
     ];
     assert_all_connect(&ns, &cases).await;
 
@@ -70,6 +72,26 @@ async fn every_certificate_that_go_takes_connects_and_a_stranger_does_not() {
         cluster_behind(&ns, name, &kubeconfig).await;
         wait_message(&ns, "Cluster", name, PROBE, "certificate verify failed").await;
     }
+}
+
+#[tokio::test]
+async fn the_systems_authorities_count_only_if_the_kubeconfig_has_none() {
+    let admin = admin_kubeconfig(Stack::shared().await);
+    let [system, other] = [(); 2].map(|()| Identity::new(Form::Authority, P256, None));
+    let leaf = Identity::new(Form::Leaf, P256, Some(&system));
+    let server = format!("https://{}", tls_front(&leaf, &system, &admin).await);
+    let run = async |cluster: Value| {
+        let dir = scratch_dir("authorities");
+        let user = json!({"client-certificate-data": leaf.certificate_data(), "client-key-data": leaf.key_data()});
+        std::fs::write(dir.join("config"), kubeconfig(cluster, user).to_string()).unwrap();
+        std::fs::write(dir.join("system"), system.certificate_pem()).unwrap();
+        let mut command = drover();
+        command.arg("status").env("KUBECONFIG", dir.join("config"));
+        Run::of(command.env("SSL_CERT_FILE", dir.join("system"))).await
+    };
+    run(json!({"server": server})).await.success();
+    let own = json!({"server": server, "certificate-authority-data": other.certificate_data()});
+    assert!(run(own).await.failure().contains("certificate verify failed"));
 }
 
 #[tokio::test]
@@ -123,6 +145,16 @@ async fn a_faulty_kubeconfig_is_reported_without_its_credentials_and_works_once_
     let password = format!("not-{}-either", ns.name);
     let mut faults = vec![("token", admin.clone(), "token has a line break")];
     faults[0].1["users"][0]["user"] = json!({"token": format!("{password}\n")});
+    let foreign_key = Identity::new(Form::Leaf, P256, None).key_data();
+    for (name, field, value, cause) in [
+        ("no-key", "client-key-data", "", "client-key-data holds no private key"),
+        ("foreign-key", "client-key-data", &foreign_key, "is not the key of"),
+        ("no-certificate", "client-certificate-data", &foreign_key, "holds no certificate"),
+    ] {
+        let mut kubeconfig = admin.clone();
+        kubeconfig["users"][0]["user"][field] = json!(value);
+        faults.push((name, kubeconfig, cause));
+    }
     for (name, url, cause) in [
         ("scheme", format!("ftp://me:{password}@{refusing}"), "must begin with"),
         ("spelling", format!("http://me:{password} @{refusing}"), "is not a URL"),

@@ -35,7 +35,7 @@ pub enum Form {
 }
 
 impl Identity {
-    /// For 127.0.0.1 and `api.test`. Without an issuer it signs itself.
+    /// For 127.0.0.1, ::1 and `api.test`. Without an issuer it signs itself.
     pub fn new(form: Form, curve: Nid, issuer: Option<&Self>) -> Self {
         let key = EcKey::generate(&EcGroup::from_curve_name(curve).unwrap()).unwrap();
         let key = PKey::from_ec_key(key).unwrap();
@@ -51,8 +51,11 @@ impl Identity {
         if form != Form::Version1 {
             draft.set_version(2).unwrap();
             let context = draft.x509v3_context(None, None);
-            let names =
-                SubjectAlternativeName::new().ip("127.0.0.1").dns("api.test").build(&context);
+            let names = SubjectAlternativeName::new()
+                .ip("127.0.0.1")
+                .ip("::1")
+                .dns("api.test")
+                .build(&context);
             draft.append_extension(names.unwrap()).unwrap();
         }
         if form == Form::Authority {
@@ -62,8 +65,17 @@ impl Identity {
         Self { certificate: draft.build(), key }
     }
 
+    pub fn certificate_pem(&self) -> Vec<u8> {
+        self.certificate.to_pem().unwrap()
+    }
+
     pub fn certificate_data(&self) -> String {
-        BASE64_STANDARD.encode(self.certificate.to_pem().unwrap())
+        BASE64_STANDARD.encode(self.certificate_pem())
+    }
+
+    /// Followed by its issuer's.
+    pub fn chain_data(&self, issuer: &Self) -> String {
+        BASE64_STANDARD.encode([self, issuer].map(Self::certificate_pem).concat())
     }
 
     pub fn key_data(&self) -> String {

@@ -7,6 +7,7 @@ mod connections;
 mod rehearsed;
 mod throttle;
 pub(crate) mod tidy;
+mod tls;
 mod transport;
 
 pub use collection::Collection;

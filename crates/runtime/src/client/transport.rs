@@ -1,12 +1,13 @@
 //! The way to an API server: TCP, perhaps a proxy, and TLS.
 //!
-//! It takes what client-go takes. So TLS is OpenSSL's: rustls refuses a server whose certificate
-//! is its own authority, and a client certificate of version 1. kube's own transport lacks a
-//! password for SOCKS and trust in an intermediate authority, and quotes a proxy's URL in errors.
+//! It takes what client-go takes. kube's own transport lacks a password for SOCKS and trust in an
+//! intermediate authority, and quotes a proxy's URL in errors.
 
+use super::tls::Tls;
 use futures::FutureExt;
-use http::Uri;
-use hyper_openssl::client::legacy::{HttpsConnector, MaybeHttpsStream};
+use http::{Uri, uri::Scheme};
+use hyper::rt::{Read, Write};
+use hyper_openssl::client::legacy::MaybeHttpsStream;
 use hyper_util::{
     client::{
         legacy::{
@@ -21,29 +22,22 @@ use hyper_util::{
     rt::{TokioExecutor, TokioIo, TokioTimer},
 };
 use kube::{Config, client::ConfigExt};
-use openssl::{
-    ssl::{SslConnectorBuilder, SslVerifyMode},
-    x509::verify::X509VerifyFlags,
-};
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 use tokio::{net::TcpStream, time::timeout};
-use tower::{BoxError, ServiceBuilder, ServiceExt, service_fn, util::BoxCloneSyncService};
+use tower::{BoxError, Service, ServiceBuilder, ServiceExt, service_fn, util::BoxCloneSyncService};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
 
 /// Opens a connection to the address that it is given.
-type Dialer = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<TcpStream>>, BoxError>;
+type Dialer<S = TokioIo<TcpStream>> = BoxCloneSyncService<Uri, MaybeHttpsStream<S>, BoxError>;
 
 /// Errors never quote a credential.
 pub(crate) fn connect(config: &Config) -> Result<kube::Client, BoxError> {
-    // TLS checks the name in the address that it is given, so that is not the one that is dialled.
-    let server = config.cluster_url.clone();
-    let certified = certified_address(config)?;
-    let dialer = dialer(config)?.map_request(move |_: Uri| server.clone());
-    let secure = HttpsConnector::with_connector(dialer, tls(config)?)?;
-    let connector = service_fn(move |_: Uri| {
-        let connecting = timeout(CONNECT_TIMEOUT, secure.clone().oneshot(certified.clone()));
+    let tls = Arc::new(Tls::of(config)?);
+    let secure = secured(dialer(config, &tls)?, tls, config.tls_server_name.clone());
+    let connector = service_fn(move |server: Uri| {
+        let connecting = timeout(CONNECT_TIMEOUT, secure.clone().oneshot(server));
         let timed_out = || Err(BoxError::from("no connection within 5 s"));
         connecting.map(move |outcome| outcome.unwrap_or_else(|_| timed_out())).boxed()
     });
@@ -59,26 +53,27 @@ pub(crate) fn connect(config: &Config) -> Result<kube::Client, BoxError> {
     Ok(kube::Client::new(service, config.default_namespace.clone()))
 }
 
-fn certified_address(config: &Config) -> Result<Uri, BoxError> {
-    let Some(name) = &config.tls_server_name else { return Ok(config.cluster_url.clone()) };
-    let scheme = config.cluster_url.scheme_str().unwrap_or_default();
-    let host = if name.contains(':') { format!("[{name}]") } else { name.clone() };
-    Ok(format!("{scheme}://{host}").parse().map_err(|_| "tls-server-name is no host name")?)
+/// Adds TLS where the address asks for it. The server must be certified as `name`, or else as its host.
+fn secured<D, S>(dialer: D, tls: Arc<Tls>, name: Option<String>) -> Dialer<S>
+where
+    D: Service<Uri, Response = S, Error: Into<BoxError>, Future: Send>,
+    D: Clone + Send + Sync + 'static,
+    S: Read + Write + Unpin + Send + 'static,
+{
+    Dialer::new(service_fn(move |address: Uri| {
+        let (dialer, tls, name) = (dialer.clone(), tls.clone(), name.clone());
+        async move {
+            let stream = dialer.oneshot(address.clone()).await.map_err(Into::into)?;
+            if address.scheme() != Some(&Scheme::HTTPS) {
+                return Ok(MaybeHttpsStream::Http(stream));
+            }
+            let name = name.as_deref().or(address.host()).unwrap_or_default();
+            tls.secure(stream, name).await.map(MaybeHttpsStream::Https)
+        }
+    }))
 }
 
-fn tls(config: &Config) -> Result<SslConnectorBuilder, BoxError> {
-    let mut tls = config.openssl_ssl_connector_builder()?;
-    // As in Go, the kubeconfig's authority is trusted even if it is not a root.
-    tls.verify_param_mut().set_flags(X509VerifyFlags::PARTIAL_CHAIN)?;
-    // Otherwise each record takes two system calls.
-    tls.set_read_ahead(true);
-    if config.accept_invalid_certs {
-        tls.set_verify(SslVerifyMode::NONE);
-    }
-    Ok(tls)
-}
-
-fn dialer(config: &Config) -> Result<Dialer, BoxError> {
+fn dialer(config: &Config, tls: &Arc<Tls>) -> Result<Dialer, BoxError> {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
@@ -93,7 +88,7 @@ fn dialer(config: &Config) -> Result<Dialer, BoxError> {
     let address = proxy.uri().clone();
     let first_hop = match address.scheme_str() {
         Some("http") => plain,
-        Some("https") => Dialer::new(HttpsConnector::with_connector(tcp, tls(config)?)?),
+        Some("https") => secured(tcp, tls.clone(), None),
         Some("socks5" | "socks5h") => {
             let mut socks = SocksV5::new(with_port(&address, 1080)?, tcp);
             if let Some((user, password)) = proxy.raw_auth() {
