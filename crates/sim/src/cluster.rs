@@ -2,7 +2,7 @@
 
 use crate::{
     deleting::Delete,
-    endpoint::{Address, Endpoints, credentials},
+    endpoint::{Endpoints, Options, credentials},
     kind::{FINALIZER, PACE, SIMULATED_LABEL},
     kinds::cluster::{SimCluster, Status},
     site::NODES_BY_CLUSTER,
@@ -26,11 +26,11 @@ use std::sync::Arc;
 
 const RETRY_SECONDS: i64 = 2;
 
-pub fn start(service: &Service, world: &World, address: Address) {
+pub fn start(service: &Service, world: &World, options: Options) {
     let queue = Queue::new("simcluster", PACE);
     world.wake_with_cluster(&queue, &world.sim_clusters);
     queue.wake_on(&world.secrets, |secret| secret.metadata.controller_key::<SimCluster>());
-    let endpoints = Endpoints::new(world.sites.local.clone(), address);
+    let endpoints = Endpoints::new(world.sites.local.clone(), options);
     service.control(&queue, &world.sim_clusters, Clusters { world: world.clone(), endpoints });
 }
 
@@ -130,7 +130,7 @@ impl Clusters {
         let key = sim.metadata.key();
         let port = sim.spec.control_plane_endpoint.port.and_then(|port| port.try_into().ok());
         let port = self.endpoints.listen(&key, port)?;
-        let host = &self.endpoints.address.advertise_host;
+        let host = &self.endpoints.options.advertise_host;
         let secret = match self.world.secrets.get(&kubeconfig_secret(cluster))? {
             // The kubeconfig waits until the port is stored, as a restart would choose another.
             None if !sim.spec.withhold_kubeconfig && sim.spec.control_plane_endpoint.is_valid() => {

@@ -31,7 +31,7 @@ use drover_runtime::{Service, ServiceArgs, gate::GateArgs, service::Program};
 #[command(name = "drover-sim-provider", version)]
 pub struct Args {
     #[command(flatten)]
-    address: endpoint::Address,
+    endpoints: endpoint::Options,
 
     /// Renew each simulated Node's lease, which a cluster with a node life cycle controller needs
     #[arg(long)]
@@ -54,7 +54,7 @@ impl Program for Args {
     async fn set_up(self, service: Service) -> anyhow::Result<()> {
         tracing::info!("this provider is a simulation: it creates no real servers");
         let world = world::World::watch(&service);
-        cluster::start(&service, &world, self.address);
+        cluster::start(&service, &world, self.endpoints);
         if self.node_heartbeats {
             heartbeats::start(&service, &world.sites.local.nodes);
         }

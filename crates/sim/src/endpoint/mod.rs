@@ -38,7 +38,7 @@ const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
 type Access = Option<Arc<Proxy>>;
 
 #[derive(Clone, Debug, clap::Args)]
-pub struct Address {
+pub struct Options {
     /// Where the simulated clusters' API endpoints listen
     #[arg(long, default_value = "127.0.0.1", value_name = "IP")]
     bind_ip: IpAddr,
@@ -46,10 +46,14 @@ pub struct Address {
     /// The name or IP address at which the controllers reach those endpoints
     #[arg(long, default_value = "127.0.0.1", value_name = "HOST")]
     pub advertise_host: String,
+
+    /// List Nodes from the API server's cache, which may lag. Otherwise each cluster's list reads all clusters' Nodes
+    #[arg(long)]
+    cached_node_lists: bool,
 }
 
 pub struct Endpoints {
-    pub address: Address,
+    pub options: Options,
     site: Site,
     /// By SimCluster.
     open: Mutex<HashMap<Key, Endpoint>>,
@@ -63,8 +67,8 @@ struct Endpoint {
 }
 
 impl Endpoints {
-    pub fn new(site: Site, address: Address) -> Self {
-        Self { address, site, open: Mutex::default() }
+    pub fn new(site: Site, options: Options) -> Self {
+        Self { options, site, open: Mutex::default() }
     }
 
     /// Holds `port`, or else any free one, and returns it. Nobody is admitted yet.
@@ -74,7 +78,7 @@ impl Endpoints {
         if let Some(held) = held.filter(|held| port.is_none_or(|port| port == *held)) {
             return Ok(held);
         }
-        let listener = bind(self.address.bind_ip, port)?;
+        let listener = bind(self.options.bind_ip, port)?;
         listener.set_nonblocking(true)?;
         let port = listener.local_addr()?.port();
         let (access, changes) = watch::channel(None);
@@ -101,6 +105,7 @@ impl Endpoints {
                 credentials,
                 cluster: cluster.clone(),
                 site: self.site.clone(),
+                has_cached_node_lists: self.options.cached_node_lists,
             }))
         };
         endpoint.access.send_replace(secret.map(proxy).transpose()?);

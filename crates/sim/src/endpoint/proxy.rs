@@ -25,6 +25,7 @@ pub struct Proxy {
     pub credentials: Credentials,
     pub cluster: Key,
     pub site: Site,
+    pub has_cached_node_lists: bool,
 }
 
 impl Proxy {
@@ -53,6 +54,10 @@ impl Proxy {
                 return Ok(Json(namespace).into_response());
             }
             Ok(Route::Shared) => {}
+            // The API server reads a parameter's first value, so a watch keeps its own.
+            Ok(Route::Nodes(narrowed)) if self.has_cached_node_lists => {
+                query = format!("{narrowed}&resourceVersion=0")
+            }
             Ok(Route::Nodes(narrowed)) => query = narrowed,
             Ok(Route::Node(name)) => {
                 if !self.has_node(&name).await? {
