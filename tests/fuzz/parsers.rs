@@ -11,7 +11,7 @@ use drover_domain::{
 };
 use drover_go_compat::{duration, number, yaml};
 use drover_health_plan::decision::Threshold;
-use drover_runtime::cache::frames::Frames;
+use drover_runtime::cache::{Keep, Sieve, frames::Frames};
 use drover_topology_plan::patches::{PathStep, path_steps};
 use k8s_openapi::apimachinery::pkg::{apis::meta::v1::ObjectMeta, util::intstr::IntOrString};
 use proptest::{collection::vec, prelude::*, sample::select};
@@ -212,9 +212,10 @@ fn objects_without_their_updates() {
         damaged_bytes(text.prop_map(String::into_bytes), 20_000)
     };
     fuzz(1500, objects, |text| {
+        let text = String::from_utf8_lossy(&text);
         let trimmed = without_updates(&text);
         let applies_only = |text| {
-            let mut object: Value = serde_json::from_slice(text).ok()?;
+            let mut object: Value = serde_json::from_str(text).ok()?;
             if let Some(Value::Array(entries)) = object.pointer_mut("/metadata/managedFields") {
                 entries.retain(|entry| entry["operation"] == "Apply");
             }
@@ -226,5 +227,39 @@ fn objects_without_their_updates() {
         };
         assert_eq!(applies_only(&trimmed), Some(expected));
         trimmed.len() < text.len()
+    });
+}
+
+#[test]
+fn excerpts() {
+    const SIEVE: Sieve = Sieve {
+        metadata: &[("finalizers", Keep::Nothing)],
+        spec: Keep::Members(&["id"]),
+        status: Keep::AllBut(&[("conditions", Keep::Conditions(&["Ready"]))]),
+    };
+    let objects = || {
+        let condition = (word("Ready Other"), odd_json())
+            .prop_map(|(type_, message)| json!({"type": type_, "message": message}));
+        damaged_json((vec(condition, 0..4), odd_json()).prop_map(|(conditions, odd)| {
+            let status = json!({"conditions": conditions, "more": odd});
+            json!({"metadata": {"labels": odd}, "spec": {"id": odd, "more": odd}, "status": status})
+        }))
+    };
+    fuzz(1500, objects, |object| {
+        let text = format!("{object:#}");
+        let excerpt = SIEVE.excerpt(&text);
+        serde_json::from_str::<&serde_json::value::RawValue>(&excerpt).unwrap();
+        // No decoder reads an object that is nested so deeply.
+        if serde_json::from_str::<Value>(&text).is_err() {
+            return false;
+        }
+        let excerpt: Value = serde_json::from_str(&excerpt).unwrap();
+        let read = |it: &Value| {
+            let conditions = it["status"]["conditions"].as_array().into_iter().flatten();
+            let ready: Vec<_> = conditions.filter(|it| it["type"] == "Ready").collect();
+            json!([it["metadata"]["labels"], it["spec"]["id"], it["status"]["more"], ready])
+        };
+        assert_eq!(read(&excerpt), read(&object));
+        excerpt != object
     });
 }

@@ -43,7 +43,7 @@ impl Context {
             clusters: service.watch_trimmed(trim::generated),
             deployments: service.watch_trimmed(trim::generated),
             sets: service.watch_trimmed(trim::set),
-            machines: service.watch_trimmed(trim::machine),
+            machines: service.watch_sifted(|_| Some(&trim::MACHINE), trim::machine),
             checks: service.watch_trimmed(trim::check),
             providers: Providers::start_reading(service, trim::PROVIDER_OBJECTS),
             gate: Gate::start(service, gate),

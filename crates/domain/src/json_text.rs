@@ -1,4 +1,4 @@
-//! The nesting of JSON text, found in one pass and without building values.
+//! Measures and edits JSON text without building values.
 
 /// Follows JSON a byte at a time. It does not check that the text is valid.
 #[derive(Default)]
@@ -39,6 +39,23 @@ pub fn cut_below(json: &[u8], deepest: usize) -> Vec<u8> {
         }
     }
     kept
+}
+
+/// Where `part`, a slice of `json`, begins in it.
+pub(crate) fn offset(json: &str, part: &str) -> usize {
+    part.as_ptr().addr() - json.as_ptr().addr()
+}
+
+/// Each part is a slice of `json`, with what takes its place.
+pub fn replace(json: &str, mut parts: Vec<(&str, &str)>) -> String {
+    parts.sort_by_key(|(part, _)| part.as_ptr());
+    let (mut result, mut copied) = (String::with_capacity(json.len()), 0);
+    for (part, substitute) in parts {
+        let start = offset(json, part);
+        result.extend([&json[copied..start], substitute]);
+        copied = start + part.len();
+    }
+    result + &json[copied..]
 }
 
 #[cfg(test)]

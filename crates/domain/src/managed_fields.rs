@@ -3,6 +3,7 @@
 //! Comparing values is not enough: a key that has left a template must be applied away, while the
 //! same key from someone else must stay. The answer is in the object, so it survives a restart.
 
+use crate::json_text::{offset, replace};
 use drover_api::field_managers::CREATOR;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{FieldsV1, ManagedFieldsEntry, ObjectMeta};
 use serde::Deserialize;
@@ -13,7 +14,7 @@ type Strings = BTreeMap<String, String>;
 
 /// An object's JSON with only those entries of its managed fields that may be applies or Drover's
 /// signature. No plan reads the others, and decoding them costs more than decoding the rest of the object.
-pub fn without_updates(json: &[u8]) -> Cow<'_, [u8]> {
+pub fn without_updates(json: &str) -> Cow<'_, str> {
     #[derive(Deserialize)]
     struct Object<'a> {
         #[serde(borrow)]
@@ -24,16 +25,13 @@ pub fn without_updates(json: &[u8]) -> Cow<'_, [u8]> {
         #[serde(borrow, rename = "managedFields")]
         entries: Vec<&'a RawValue>,
     }
-    let entries = serde_json::from_slice::<Object>(json).map(|object| object.metadata.entries);
+    let entries = serde_json::from_str::<Object>(json).map(|object| object.metadata.entries);
     let entries: Vec<&str> = entries.iter().flatten().map(|entry| entry.get()).collect();
     let Some((first, last)) = entries.first().zip(entries.last()) else { return json.into() };
-    // The entries are slices of `json`.
-    let offset = |entry: &str| entry.as_ptr().addr() - json.as_ptr().addr();
-    let before = &json[..offset(first)];
-    let after = &json[offset(last) + last.len()..];
+    let all = &json[offset(json, first)..offset(json, last) + last.len()];
     let is_read = |entry: &&str| entry.contains("\"Apply\"") || entry.contains(CREATOR);
     let applies: Vec<&str> = entries.into_iter().filter(is_read).collect();
-    [before, applies.join(",").as_bytes(), after].concat().into()
+    replace(json, vec![(all, &applies.join(","))]).into()
 }
 
 /// A cache's trim: keeps only the signature and what these managers have applied, in a form that [`Owned`] reads at
@@ -254,11 +252,11 @@ mod tests {
         ];
         for (given, kept) in cases {
             for text in [format!("{}", object(given.clone())), format!("{:#}", object(given))] {
-                let cut: Value = serde_json::from_slice(&without_updates(text.as_bytes())).unwrap();
+                let cut: Value = serde_json::from_str(&without_updates(&text)).unwrap();
                 assert_eq!(cut, object(kept.clone()));
             }
         }
-        assert_eq!(&*without_updates(b"not JSON"), b"not JSON");
+        assert_eq!(&*without_updates("not JSON"), "not JSON");
     }
 
     #[test]

@@ -73,7 +73,7 @@ impl Caches {
             changed: Arc::default(),
             namespaces: service.watch(),
             clusters: service.watch_trimmed(trim::cluster),
-            machines: service.watch_trimmed(trim::machine),
+            machines: service.watch_sifted(|_| Some(&trim::MACHINE), trim::machine),
             sets: service.watch_trimmed(trim::set),
             pools: service.watch_trimmed(trim::pool),
             providers: Providers::start_reading(service, trim::PROVIDER_OBJECTS),
@@ -234,6 +234,9 @@ impl Caches {
 
     /// One for each rule.
     pub fn coverage(&self, rules: &[Rule]) -> Vec<Coverage> {
+        if rules.is_empty() {
+            return Vec::new();
+        }
         let namespace = |name: &str| self.namespaces.get(&Key::cluster_scoped(name)).ok().flatten();
         let definitions = self.providers.definition_names();
         let definitions: Vec<_> = definitions.iter().map(String::as_str).collect();

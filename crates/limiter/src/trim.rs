@@ -10,16 +10,44 @@ use drover_api::{
 };
 use drover_domain::{conditions, gate::Steps};
 use drover_limiter_plan::fleet::control_plane_fields;
-use drover_runtime::provider::Reading;
+use drover_runtime::{
+    cache::{Keep, Sieve},
+    provider::Reading,
+};
 use kube::core::{DynamicObject, ObjectMeta};
 use serde_json::Value;
 
+const UNREAD_METADATA: [(&str, Keep); 2] =
+    [("finalizers", Keep::Nothing), ("managedFields", Keep::Nothing)];
+
 /// Of the many infrastructure machines, only the owners are read.
+const SERVER: Sieve =
+    Sieve { metadata: &UNREAD_METADATA, spec: Keep::Nothing, status: Keep::Nothing };
+
 pub const PROVIDER_OBJECTS: Reading = Reading {
-    needs_data: |object| object.types.as_ref().is_none_or(|types| !types.kind.ends_with("Machine")),
+    sifting: Some(|it| it.kind.ends_with("Machine").then_some(&SERVER)),
     trim: provider_object,
 };
 
+pub const MACHINE: Sieve = Sieve {
+    metadata: &UNREAD_METADATA,
+    spec: Keep::Members(&["clusterName", "failureDomain", "infrastructureRef", "providerID"]),
+    status: Keep::Only(&[
+        (
+            "conditions",
+            Keep::Conditions(&[
+                HEALTH_CHECK_SUCCEEDED,
+                OWNER_REMEDIATED,
+                NODE_READY,
+                UPDATING,
+                PROVISIONING_ADMITTED,
+            ]),
+        ),
+        ("deletion", Keep::All),
+        ("initialization", Keep::Members(&["infrastructureProvisioned"])),
+        ("nodeRef", Keep::All),
+    ]),
+};
 fn trim_metadata(metadata: &mut ObjectMeta) {
     metadata.managed_fields = None;
     metadata.finalizers = None;
@@ -59,12 +87,7 @@ pub fn cluster(cluster: &mut Cluster) {
 
 pub fn machine(machine: &mut Machine) {
     trim_metadata(&mut machine.metadata);
-    let spec = std::mem::take(&mut machine.spec);
-    let status = std::mem::take(&mut machine.status);
-    machine.spec.cluster_name = spec.cluster_name;
-    machine.spec.infrastructure_ref = spec.infrastructure_ref;
-    machine.spec.provider_id = spec.provider_id;
-    machine.spec.failure_domain = spec.failure_domain;
+    let status = &mut machine.status;
     let mut wanted = vec![
         (HEALTH_CHECK_SUCCEEDED, false),
         (OWNER_REMEDIATED, false),
@@ -74,11 +97,7 @@ pub fn machine(machine: &mut Machine) {
     if status.node_ref.is_none() {
         wanted.extend([(PROVISIONING_ADMITTED, true), (PROVISIONING_ADMITTED, false)]);
     }
-    machine.status.conditions = trim_conditions(&status.conditions, &wanted);
-    machine.status.node_ref = status.node_ref;
-    machine.status.deletion = status.deletion;
-    machine.status.initialization.infrastructure_provisioned =
-        status.initialization.infrastructure_provisioned;
+    status.conditions = trim_conditions(&status.conditions, &wanted);
 }
 
 pub fn set(set: &mut MachineSet) {

@@ -6,23 +6,42 @@ use drover_api::{
     conditions::READY,
     labels::CLUSTER_NAME,
 };
-use drover_domain::MetaExt;
 use drover_runtime::{
     Cache, Service,
-    cache::drop_managed_fields,
+    cache::{Keep, Sieve, drop_managed_fields},
     extensions::{ExtensionArgs, Extensions},
-    provider::{self, Providers},
+    provider::{Providers, Reading},
     workload::Workloads,
 };
-use kube::core::{DynamicObject, ObjectMeta};
+use kube::core::DynamicObject;
 use serde_json::Value;
 
 /// All that the contracts let the core read from a provider's `spec`.
 const CONTRACT_SPEC_FIELDS: [&str; 5] =
     ["controlPlaneEndpoint", "failureDomain", "providerID", "replicas", "version"];
-const CONDITION_LISTS: [&str; 3] =
-    ["/status/conditions", "/status/v1beta2/conditions", "/status/deprecated/v1beta1/conditions"];
+const READY_ONLY: (&str, Keep) = ("conditions", Keep::Conditions(&[READY]));
 
+/// What a Machine reads of its provider's objects. Two for each are most of this service's memory.
+pub const PART_OF_MACHINE: Sieve = Sieve {
+    metadata: &[
+        ("annotations", Keep::Members(&[CERTIFICATES_EXPIRY, UPDATE_IN_PROGRESS])),
+        ("labels", Keep::Members(&[CLUSTER_NAME])),
+        ("managedFields", Keep::Nothing),
+    ],
+    spec: Keep::Members(&CONTRACT_SPEC_FIELDS),
+    status: Keep::AllBut(&[
+        READY_ONLY,
+        ("deprecated", Keep::AllBut(&[("v1beta1", Keep::AllBut(&[READY_ONLY]))])),
+        ("v1beta2", Keep::AllBut(&[READY_ONLY])),
+    ]),
+};
+
+const PROVIDER_OBJECTS: Reading = Reading {
+    sifting: Some(|it| {
+        (it.has_owner("Machine") || it.has_owner("MachineSet")).then_some(&PART_OF_MACHINE)
+    }),
+    trim: keep_contract_fields,
+};
 #[derive(Clone)]
 pub struct Caches {
     pub clusters: Cache<Cluster>,
@@ -43,7 +62,7 @@ impl Caches {
             sets: service.watch(),
             deployments: service.watch(),
             pools: service.watch(),
-            providers: Providers::start(service, keep_contract_fields),
+            providers: Providers::start_reading(service, PROVIDER_OBJECTS),
             workloads: Workloads::start(service, &clusters, drop_managed_fields),
             extensions: Extensions::start(service, extensions),
             clusters,
@@ -53,39 +72,7 @@ impl Caches {
 
 fn keep_contract_fields(object: &mut DynamicObject) {
     drop_managed_fields(object);
-    keep_contract_spec(object);
-    if object.metadata.owners().iter().any(|it| matches!(&*it.kind, "Machine" | "MachineSet")) {
-        keep_what_a_machine_reads(object);
-    }
-}
-
-fn keep_contract_spec(object: &mut DynamicObject) {
     if let Some(spec) = object.data.get_mut("spec").and_then(Value::as_object_mut) {
         spec.retain(|field, _| CONTRACT_SPEC_FIELDS.contains(&field.as_str()));
     }
-}
-
-/// There are two such objects for each Machine, which makes them most of this service's memory.
-fn keep_what_a_machine_reads(object: &mut DynamicObject) {
-    let ObjectMeta { labels, annotations, .. } = &mut object.metadata;
-    for (map, keys) in
-        [(labels, &[CLUSTER_NAME][..]), (annotations, &[CERTIFICATES_EXPIRY, UPDATE_IN_PROGRESS])]
-    {
-        let mut all = map.take().unwrap_or_default();
-        for (key, value) in keys.iter().filter_map(|key| all.remove_entry(*key)) {
-            map.get_or_insert_default().insert(key, value);
-        }
-    }
-    pack_for_machine(object);
-}
-
-/// Keeps, as text, what a Machine reads of its provider's object besides the metadata.
-pub fn pack_for_machine(object: &mut DynamicObject) {
-    keep_contract_spec(object);
-    for list in CONDITION_LISTS {
-        if let Some(Value::Array(conditions)) = object.data.pointer_mut(list) {
-            conditions.retain(|condition| condition["type"] == READY);
-        }
-    }
-    provider::pack(object);
 }

@@ -9,7 +9,7 @@ mod migration;
 mod resource_set;
 
 use caches::Caches;
-pub use caches::pack_for_machine;
+pub use caches::PART_OF_MACHINE;
 use drover_domain::features::Feature;
 use drover_machine_plan::machine::SyncRules;
 use drover_runtime::{

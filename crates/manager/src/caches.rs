@@ -8,12 +8,15 @@ use drover_deployment::trim;
 use drover_domain::{gate::StoredLimit, managed_fields};
 use drover_runtime::{
     Service,
-    cache::drop_managed_fields,
+    cache::{Sieve, Sifting, drop_managed_fields},
     provider::{self, Reading},
     workload::Workloads,
 };
 use k8s_openapi::api::core::v1::Namespace;
-use kube::core::{DynamicObject, PartialObjectMeta};
+use kube::core::PartialObjectMeta;
+
+/// Its set reads the metadata, and its Machine the rest.
+const CLONE: Sieve = Sieve { metadata: &[], ..drover_machine::PART_OF_MACHINE };
 
 pub fn share(service: &Service) {
     let clusters = service.share_watch::<Cluster>(trim::generated);
@@ -27,13 +30,7 @@ pub fn share(service: &Service) {
     service.share_watch::<MachineHealthCheck>(drop_managed_fields);
     service.share_watch::<StoredLimit>(drop_managed_fields);
     service.share_watch::<PartialObjectMeta<Namespace>>(drop_managed_fields);
-    provider::share(service, Reading { needs_data: |_| true, trim: provider_object });
+    let sifting: Sifting = |it| trim::is_clone(it).then_some(&CLONE);
+    provider::share(service, Reading { sifting: Some(sifting), trim: trim::provider_object });
     Workloads::share(service, &clusters);
-}
-
-fn provider_object(object: &mut DynamicObject) {
-    trim::provider_object(object);
-    if trim::is_clone(object) {
-        drover_machine::pack_for_machine(object);
-    }
 }

@@ -296,7 +296,9 @@ impl<T: Object> Writer<'_, T> {
     async fn store(&self, key: &Key, based_on: Option<&ObjectMeta>, request: Request) -> Result<T> {
         let reply = self.cache.client().send(request).await;
         let describe = || self.cache.collection().describe(key);
-        let result = reply.and_then(|body| decode::<T>(&without_updates(&body), describe));
+        let result = reply.and_then(|body| {
+            decode::<T>(without_updates(&String::from_utf8_lossy(&body)).as_bytes(), describe)
+        });
         match &result {
             Ok(stored) => self.expect(Expectation::version_of(stored.meta())),
             Err(error) => self.expect_after_failure(key, based_on, error),

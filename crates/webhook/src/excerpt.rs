@@ -3,6 +3,7 @@
 //! Managed fields and conditions are most of a Machine, and each change of one is converted. An
 //! object that cannot be outlined is left whole, for its real decoder to explain.
 
+use drover_domain::json_text::replace;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::borrow::Cow;
@@ -60,10 +61,11 @@ pub fn without_managed_fields(review: &[u8]) -> Cow<'_, [u8]> {
         object: Option<Outline<'a>>,
         old_object: Option<Outline<'a>>,
     }
-    let Ok(Review { request }) = serde_json::from_slice(review) else { return review.into() };
+    let Ok(text) = str::from_utf8(review) else { return review.into() };
+    let Ok(Review { request }) = serde_json::from_str(text) else { return review.into() };
     let objects = request.object.into_iter().chain(request.old_object);
     let parts = objects.filter_map(|it| it.metadata.managed_fields).map(|it| (it.get(), "null"));
-    replace(review, parts.collect()).into()
+    replace(text, parts.collect()).into_bytes().into()
 }
 
 /// An object that is to be converted.
@@ -85,7 +87,7 @@ impl<'a> Excerpt<'a> {
         let lists: Vec<_> = lists.filter(|(list, _)| is_plain && list.starts_with("[{")).collect();
         let mut parts = lists.clone();
         parts.extend(metadata.managed_fields.map(|entries| (entries.get(), "null")));
-        Self { json: replace(object.as_bytes(), parts), lists }
+        Self { json: replace(object, parts).into_bytes(), lists }
     }
 
     /// Puts the conditions back into the converted object.
@@ -100,20 +102,6 @@ impl<'a> Excerpt<'a> {
         }
         converted
     }
-}
-
-/// Each part is a slice of `json`, with what takes its place.
-fn replace(json: &[u8], mut parts: Vec<(&str, &str)>) -> Vec<u8> {
-    parts.sort_by_key(|(part, _)| part.as_ptr());
-    let (mut result, mut copied) = (Vec::with_capacity(json.len()), 0);
-    for (part, substitute) in parts {
-        let start = part.as_ptr().addr() - json.as_ptr().addr();
-        result.extend_from_slice(&json[copied..start]);
-        result.extend_from_slice(substitute.as_bytes());
-        copied = start + part.len();
-    }
-    result.extend_from_slice(&json[copied..]);
-    result
 }
 
 #[cfg(test)]

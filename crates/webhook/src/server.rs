@@ -18,7 +18,7 @@ use axum::{
     routing::post,
 };
 use drover_domain::{features::FeatureGates, json_text::cut_below};
-use drover_runtime::{Cache, Client, Collection, Service, host::on_own_thread};
+use drover_runtime::{Cache, Client, Service, host::on_own_thread, provider};
 use kube::core::{
     DynamicObject,
     admission::{AdmissionResponse, AdmissionReview},
@@ -46,11 +46,7 @@ pub struct Webhook {
 }
 
 pub fn router(service: &Service) -> Router {
-    let definitions =
-        service.watch_collection(Collection::of::<Definition>(), |definition: &mut Definition| {
-            definition.metadata.managed_fields = None;
-            definition.metadata.annotations = None;
-        });
+    let definitions = provider::watch_definitions(service);
     // Every replica answers, and an answer must not wait behind the rate limit.
     let gates = service.args().feature_gates.clone();
     let webhook = Webhook::new(service.client().unrestricted(), definitions, gates);

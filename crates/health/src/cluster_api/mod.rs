@@ -22,7 +22,7 @@ use drover_health_plan::{
 };
 use drover_runtime::{
     Cache, Result, Service, Writes,
-    cache::drop_managed_fields,
+    cache::{Keep, Sieve, drop_managed_fields},
     events::Events,
     gate::{Gate, GateArgs},
     host,
@@ -34,6 +34,13 @@ use lapse::Lapses;
 use providers::Witnesses;
 use serde_json::{Value, json};
 use std::sync::Arc;
+
+/// All conditions are kept, since a write replaces their list.
+const MACHINE: Sieve = Sieve {
+    metadata: &[("managedFields", Keep::Nothing)],
+    spec: Keep::All,
+    status: Keep::AllBut(&[("addresses", Keep::Nothing), ("nodeInfo", Keep::Nothing)]),
+};
 
 struct ClusterApi {
     checks: Cache<MachineHealthCheck>,
@@ -51,9 +58,7 @@ struct ClusterApi {
 pub fn start(service: &Service, gate: &GateArgs, concurrency: usize) {
     let clusters = service.watch();
     let providers = Providers::start(service, drop_managed_fields);
-    let machines = service.watch_trimmed(|it: &mut Machine| {
-        (it.metadata.managed_fields, it.status.node_info, it.status.addresses) = Default::default();
-    });
+    let machines = service.watch_sifted(|_| Some(&MACHINE), drop_managed_fields);
     let checks = service.watch();
     Lapses { checks: checks.clone(), machines: machines.clone(), clusters: clusters.clone() }
         .start(service, concurrency);

@@ -1,10 +1,13 @@
 //! An indexed, watched copy of one collection.
 
 pub mod frames;
+mod reader;
 mod reflector;
+mod sieve;
 mod store;
 
-pub(crate) use reflector::MetadataOnly;
+pub(crate) use reader::{MetadataOnly, Reader, Text};
+pub use sieve::{Heading, Keep, Sieve, Sifting};
 pub use store::{Index, Unreadable};
 
 use crate::{Client, Collection, Error, Result};
@@ -38,7 +41,6 @@ impl<'a, T> Change<'a, T> {
     }
 }
 
-type Decoder<T> = Box<dyn Fn(&[u8]) -> Option<T> + Send + Sync>;
 type Subscriber<T> = Box<dyn Fn(&Change<T>) + Send>;
 
 #[derive(Default)]
@@ -55,10 +57,7 @@ struct Progress {
 struct Shared<T> {
     client: Client,
     collection: Collection,
-    decoder: Decoder<T>,
-    trim: fn(&mut T),
-    /// The bytes that an object counts for against the client's bounds.
-    weigh: fn(&T) -> usize,
+    reader: Reader<T>,
     /// Whether to stop, and not to try again, if the server does not serve the collection.
     is_tentative: AtomicBool,
     store: RwLock<Store<T>>,
@@ -126,33 +125,18 @@ impl<T: Object> Cache<T> {
     /// Starts watching. `trim` drops what the service never reads from each object. Of managed
     /// fields, it is shown only the applies.
     pub fn start(client: &Client, collection: Collection, trim: fn(&mut T)) -> Self {
-        Self::start_with_decoder(client, collection, |_| None, trim)
+        Self::start_reading(client, collection, Reader::trimming(trim))
     }
 
-    /// What `decoder` cannot read is left to `T`'s own, which explains any failure.
-    pub(crate) fn start_with_decoder(
+    pub(crate) fn start_reading(
         client: &Client,
         collection: Collection,
-        decoder: impl Fn(&[u8]) -> Option<T> + Send + Sync + 'static,
-        trim: fn(&mut T),
+        reader: Reader<T>,
     ) -> Self {
-        Self::empty(client, collection, Box::new(decoder), trim, |_| 0).run()
-    }
-
-    /// For a client with bounds.
-    pub(crate) fn start_weighing(
-        client: &Client,
-        collection: Collection,
-        trim: fn(&mut T),
-        weigh: fn(&T) -> usize,
-    ) -> Self {
-        Self::empty(client, collection, Box::new(|_| None), trim, weigh).run()
-    }
-
-    fn run(self) -> Self {
-        let shared = self.shared.clone();
+        let cache = Self::empty(client, collection, reader);
+        let shared = cache.shared.clone();
         tokio::spawn(shared.stop.clone().run_until_cancelled_owned(reflector::run(shared)));
-        self
+        cache
     }
 
     /// Has the cache stop if its first list finds that the server does not serve the collection.
@@ -162,25 +146,17 @@ impl<T: Object> Cache<T> {
 
     /// A cache that stays empty and that nothing waits for, to write to a kind that is not read.
     pub(crate) fn unwatched(client: &Client, collection: Collection) -> Self {
-        let cache = Self::empty(client, collection, Box::new(|_| None), |_| {}, |_| 0);
+        let cache = Self::empty(client, collection, Reader::trimming(|_| {}));
         cache.stop();
         cache
     }
 
-    fn empty(
-        client: &Client,
-        collection: Collection,
-        decoder: Decoder<T>,
-        trim: fn(&mut T),
-        weigh: fn(&T) -> usize,
-    ) -> Self {
+    fn empty(client: &Client, collection: Collection, reader: Reader<T>) -> Self {
         let stop = CancellationToken::new();
         let shared = Arc::new(Shared {
             client: client.clone(),
             collection,
-            decoder,
-            trim,
-            weigh,
+            reader,
             is_tentative: AtomicBool::new(false),
             store: RwLock::new(Store::new()),
             subscribers: Mutex::default(),
@@ -224,27 +200,26 @@ impl<T: Object> Cache<T> {
                 object: self.collection().describe(key),
                 cause: broken.cause.clone(),
             }),
-            None => Ok(store.objects.get(key).cloned()),
+            None => Ok(store.get(key).cloned()),
         }
     }
 
     /// Every readable object, in key order.
     pub fn all(&self) -> Vec<Arc<T>> {
-        self.shared.store.read().objects.values().cloned().collect()
+        self.shared.store.read().sorted().map(|(_, object)| object.clone()).collect()
     }
 
     pub fn keys(&self) -> Vec<Key> {
-        self.shared.store.read().objects.keys().cloned().collect()
+        self.shared.store.read().sorted().map(|(key, _)| key.clone()).collect()
     }
 
     /// The readable objects with this index value, in key order.
     pub fn select(&self, index: &Index<T>, value: &str) -> Vec<Arc<T>> {
-        let store = self.indexed(index);
-        store.keys(index, value).filter_map(|key| store.objects.get(key).cloned()).collect()
+        self.indexed(index).select(index, value).map(|(_, object)| object.clone()).collect()
     }
 
     pub fn select_keys(&self, index: &Index<T>, value: &str) -> Vec<Key> {
-        self.indexed(index).keys(index, value).cloned().collect()
+        self.indexed(index).select(index, value).map(|(key, _)| key.clone()).collect()
     }
 
     /// The objects that [`all`](Self::all) and [`select`](Self::select) leave out. Whoever counts
@@ -265,10 +240,11 @@ impl<T: Object> Cache<T> {
     }
 
     /// Calls `subscriber` for each present object and then, in order, after each change. It runs
-    /// on the watch's task: it may read caches, but must not block.
+    /// on the watch's task: it may read caches, but must not block. What a sieve drops is no change.
     pub fn subscribe(&self, subscriber: impl Fn(&Change<T>) + Send + 'static) {
         let mut subscribers = self.shared.subscribers.lock();
-        let present = self.shared.store.read().objects.clone();
+        let present: Vec<_> =
+            self.shared.store.read().sorted().map(|(key, it)| (key.clone(), it.clone())).collect();
         for (key, object) in &present {
             subscriber(&Change { key, old: None, new: Some(object) });
         }
@@ -331,11 +307,7 @@ impl<T: Object> Cache<T> {
 
     /// Tests the cached metadata of an object, readable or not.
     pub(crate) fn metadata_is(&self, key: &Key, test: impl FnOnce(&ObjectMeta) -> bool) -> bool {
-        let store = self.shared.store.read();
-        let readable = store.objects.get(key).map(|object| object.meta());
-        readable
-            .or_else(|| store.unreadable.get(key).map(|object| &object.metadata))
-            .is_some_and(test)
+        self.shared.store.read().metadata(key).is_some_and(test)
     }
 
     pub(crate) async fn until(&self, holds: impl Fn() -> bool) {

@@ -3,20 +3,19 @@
 use super::{
     Shared,
     frames::{Event, Frames},
+    reader::{MetadataOnly, Read},
     store::{Entry, Unreadable},
 };
 use crate::{
     Error, Result, backoff,
-    client::{LEAST_WEIGHT, Request, bounds::excess, decode, escape},
+    client::{LEAST_WEIGHT, Request, bounds::excess, escape},
     error::chain,
 };
 use bytes::Bytes;
-use drover_domain::{Key, MetaExt, Object, managed_fields::without_updates};
+use drover_domain::{Key, MetaExt, Object};
 use http_body_util::BodyExt;
 use hyper::body::Frame;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::{client::Body, core::Status};
-use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::{
     collections::BTreeMap,
@@ -36,19 +35,6 @@ const SMALLEST_GATHERING_CACHE: usize = 100;
 const GATHERING_PAUSE: Duration = Duration::from_millis(300);
 /// After this long without a byte, what had piled up has been read.
 const BURST_GAP: Duration = Duration::from_millis(2);
-
-#[derive(Default, Deserialize)]
-pub(crate) struct MetadataOnly {
-    #[serde(default)]
-    pub metadata: ObjectMeta,
-}
-
-impl MetadataOnly {
-    pub(crate) fn of(object: &RawValue) -> ObjectMeta {
-        let json = without_updates(object.get().as_bytes());
-        serde_json::from_slice::<Self>(&json).unwrap_or_default().metadata
-    }
-}
 
 pub(super) async fn run<T: Object>(shared: Arc<Shared<T>>) {
     let mut resume_from = None;
@@ -100,11 +86,18 @@ pub(super) async fn run<T: Object>(shared: Arc<Shared<T>>) {
 async fn list<T: Object>(shared: &Shared<T>) -> Result<String> {
     let refresh = shared.refreshes_wanted.load(Ordering::SeqCst);
     let mut listed = BTreeMap::new();
-    let collect = |item: &RawValue| {
-        let (key, entry) = read(shared, item);
-        let weight = weight(shared, &entry);
-        listed.insert(key.clone(), (!is_cached(shared, &key, &entry)).then_some(entry));
-        weight
+    let mut renewed = Vec::new();
+    let collect = |item: &RawValue| match read(shared, item) {
+        (key, Read::Unchanged(version)) => {
+            listed.insert(key.clone(), None);
+            renewed.push((key, version));
+            LEAST_WEIGHT
+        }
+        (key, Read::Changed(entry)) => {
+            let weight = weight(shared, &entry);
+            listed.insert(key.clone(), (!is_cached(shared, &key, &entry)).then_some(entry));
+            weight
+        }
     };
     // A rehearsal needs nothing installed, and shows what would happen without limits.
     let is_skipped = shared.client.is_rehearsal()
@@ -117,8 +110,8 @@ async fn list<T: Object>(shared: &Shared<T>) -> Result<String> {
     let gone: Vec<Key> = {
         let store = shared.store.read();
         store
-            .objects
-            .keys()
+            .sorted()
+            .map(|(key, _)| key)
             .chain(store.unreadable.keys())
             .filter(|key| !listed.contains_key(key))
             .cloned()
@@ -126,6 +119,7 @@ async fn list<T: Object>(shared: &Shared<T>) -> Result<String> {
     };
     let changed = listed.into_iter().filter(|(_, entry)| entry.is_some());
     shared.commit(gone.into_iter().map(|key| (key, None)).chain(changed));
+    renewed.into_iter().for_each(|(key, version)| shared.store.write().renew(&key, version));
     shared.advance(|progress| {
         progress.version = version.parse().unwrap_or_default();
         progress.changed_at = progress.version;
@@ -199,7 +193,7 @@ async fn watch<T: Object>(
 }
 
 async fn next_frame<T>(shared: &Shared<T>, body: &mut Body) -> Option<kube::Result<Frame<Bytes>>> {
-    let size = shared.store.read().objects.len();
+    let size = shared.store.read().len();
     if size >= SMALLEST_GATHERING_CACHE && shared.gathers.load(Ordering::Relaxed) {
         if let Ok(frame) = timeout(BURST_GAP, body.frame()).await {
             return frame;
@@ -215,13 +209,18 @@ async fn next_frame<T>(shared: &Shared<T>, body: &mut Body) -> Option<kube::Resu
 fn apply<T: Object>(shared: &Shared<T>, event: &Event, version: &mut String) -> usize {
     let mut added = 0;
     let seen = match event.kind {
-        "ADDED" | "MODIFIED" => {
-            let (key, entry) = read(shared, event.object);
-            let seen = metadata(&entry).resource_version.clone();
-            added = weight(shared, &entry);
-            shared.commit([(key, Some(entry))]);
-            seen
-        }
+        "ADDED" | "MODIFIED" => match read(shared, event.object) {
+            (key, Read::Unchanged(seen)) => {
+                shared.store.write().renew(&key, seen.clone());
+                Some(seen)
+            }
+            (key, Read::Changed(entry)) => {
+                let seen = entry.metadata().resource_version.clone();
+                added = weight(shared, &entry);
+                shared.commit([(key, Some(entry))]);
+                seen
+            }
+        },
         "DELETED" => {
             let metadata = MetadataOnly::of(event.object);
             shared.commit([(metadata.key(), None)]);
@@ -245,7 +244,7 @@ fn apply<T: Object>(shared: &Shared<T>, event: &Event, version: &mut String) -> 
 
 fn weight<T>(shared: &Shared<T>, entry: &Entry<T>) -> usize {
     match entry {
-        Entry::Readable(object) => (shared.weigh)(object).max(LEAST_WEIGHT),
+        Entry::Readable(object, _) => (shared.reader.weigh)(object).max(LEAST_WEIGHT),
         Entry::Unreadable(object) => unreadable_weight(object),
     }
 }
@@ -256,43 +255,18 @@ fn unreadable_weight(object: &Unreadable) -> usize {
 
 fn stored_weight<T>(shared: &Shared<T>) -> usize {
     let store = shared.store.read();
-    let readable = store.objects.values().map(|object| (shared.weigh)(object).max(LEAST_WEIGHT));
+    let readable =
+        store.sorted().map(|(_, object)| (shared.reader.weigh)(object).max(LEAST_WEIGHT));
     readable.chain(store.unreadable.values().map(|object| unreadable_weight(object))).sum()
 }
 
-fn read<T: Object>(shared: &Shared<T>, raw: &RawValue) -> (Key, Entry<T>) {
-    let json = without_updates(raw.get().as_bytes());
-    let entry = match (shared.decoder)(&json).map_or_else(|| decode(&json, String::new), Ok) {
-        Ok(mut object) => {
-            (shared.trim)(&mut object);
-            // A copy has none of the spare capacity that decoding and trimming leave.
-            Entry::Readable(Arc::new(object.clone()))
-        }
-        Err(error) => {
-            let metadata = MetadataOnly::of(raw);
-            let cause = if let Error::Undecodable { cause, .. } = error {
-                cause
-            } else {
-                error.to_string()
-            };
-            let object = shared.collection.describe(&metadata.key());
-            tracing::warn!(object, cause, "cannot decode an object, so it is left alone");
-            Entry::Unreadable(Arc::new(Unreadable { metadata, cause }))
-        }
-    };
-    (metadata(&entry).key(), entry)
-}
-
-fn metadata<T: Object>(entry: &Entry<T>) -> &ObjectMeta {
-    match entry {
-        Entry::Readable(object) => object.meta(),
-        Entry::Unreadable(object) => &object.metadata,
-    }
+fn read<T: Object>(shared: &Shared<T>, raw: &RawValue) -> (Key, Read<T>) {
+    shared.reader.read_change(raw, &shared.store, &shared.collection)
 }
 
 fn is_cached<T: Object>(shared: &Shared<T>, key: &Key, entry: &Entry<T>) -> bool {
-    let listed = metadata(entry);
-    shared.store.read().objects.get(key).is_some_and(|cached| {
+    let listed = entry.metadata();
+    shared.store.read().get(key).is_some_and(|cached| {
         cached.meta().resource_version == listed.resource_version && cached.meta().uid == listed.uid
     })
 }

@@ -1,9 +1,10 @@
 //! The objects of one cache and their indexes.
 
-use drover_domain::Key;
+use drover_domain::{Key, Object};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use slab::Slab;
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, HashMap},
     panic::Location,
     sync::Arc,
 };
@@ -30,43 +31,91 @@ pub struct Unreadable {
 }
 
 pub(super) enum Entry<T> {
-    Readable(Arc<T>),
+    /// With the hash of the excerpt that it was decoded from, if it was.
+    Readable(Arc<T>, Option<u64>),
     Unreadable(Arc<Unreadable>),
+}
+
+impl<T: Object> Entry<T> {
+    pub fn metadata(&self) -> &ObjectMeta {
+        match self {
+            Self::Readable(object, _) => object.meta(),
+            Self::Unreadable(object) => &object.metadata,
+        }
+    }
+}
+
+struct Slot<T> {
+    object: Arc<T>,
+    excerpt_hash: Option<u64>,
 }
 
 struct Table<T> {
     index: Index<T>,
-    /// One set for all values: most have a single key, for which a set of its own is large.
-    entries: BTreeSet<(Box<str>, Key)>,
+    /// One map for all values: most have a single key, for which a map of its own is large.
+    slots: BTreeMap<(Box<str>, Key), usize>,
 }
 
 impl<T> Table<T> {
-    fn update(&mut self, key: &Key, old: Option<&T>, new: Option<&T>) {
+    fn update(&mut self, key: &Key, slot: usize, old: Option<&T>, new: Option<&T>) {
         let [old, new] = [old, new].map(|object| object.map(self.index.values).unwrap_or_default());
         if old == new {
             return;
         }
         for value in old {
-            self.entries.remove(&(value.into(), key.clone()));
+            self.slots.remove(&(value.into(), key.clone()));
         }
-        self.entries.extend(new.into_iter().map(|value| (value.into(), key.clone())));
+        self.slots.extend(new.into_iter().map(|value| ((value.into(), key.clone()), slot)));
     }
 
-    fn keys(&self, value: &str) -> impl Iterator<Item = &Key> {
-        let from = self.entries.range((value.into(), Key::cluster_scoped(""))..);
-        from.take_while(move |(found, _)| **found == *value).map(|(_, key)| key)
+    fn find(&self, value: &str) -> impl Iterator<Item = (&Key, usize)> {
+        let from = self.slots.range((value.into(), Key::cluster_scoped(""))..);
+        let found = from.take_while(move |((found, _), _)| **found == *value);
+        found.map(|((_, key), slot)| (key, *slot))
     }
 }
 
+/// An object keeps its slot while it is readable, so reading a group by an index needs no search
+/// for each member.
 pub(super) struct Store<T> {
-    pub objects: BTreeMap<Key, Arc<T>>,
+    slots: Slab<Slot<T>>,
+    slot_by_key: HashMap<Key, usize>,
     pub unreadable: BTreeMap<Key, Arc<Unreadable>>,
     tables: Vec<Table<T>>,
 }
 
 impl<T> Store<T> {
     pub(super) fn new() -> Self {
-        Self { objects: BTreeMap::new(), unreadable: BTreeMap::new(), tables: Vec::new() }
+        Self {
+            slots: Slab::new(),
+            slot_by_key: HashMap::new(),
+            unreadable: BTreeMap::new(),
+            tables: Vec::new(),
+        }
+    }
+
+    /// How many objects are readable.
+    pub(super) fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    fn slot(&self, key: &Key) -> Option<&Slot<T>> {
+        self.slot_by_key.get(key).map(|slot| &self.slots[*slot])
+    }
+
+    pub(super) fn get(&self, key: &Key) -> Option<&Arc<T>> {
+        self.slot(key).map(|slot| &slot.object)
+    }
+
+    pub(super) fn excerpt_hash(&self, key: &Key) -> Option<u64> {
+        self.slot(key)?.excerpt_hash
+    }
+
+    /// The readable objects, in key order.
+    pub(super) fn sorted(&self) -> impl Iterator<Item = (&Key, &Arc<T>)> {
+        let mut all: Vec<_> = self.slot_by_key.iter().collect();
+        all.sort_unstable();
+        all.into_iter().map(|(key, slot)| (key, &self.slots[*slot].object))
     }
 
     /// Stores or removes an entry, and returns the readable object before and after.
@@ -76,22 +125,33 @@ impl<T> Store<T> {
         entry: Option<Entry<T>>,
     ) -> (Option<Arc<T>>, Option<Arc<T>>) {
         self.unreadable.remove(key);
-        let new = match entry {
-            Some(Entry::Readable(object)) => Some(object),
-            Some(Entry::Unreadable(object)) => {
-                self.unreadable.insert(key.clone(), object);
-                None
+        let (slot, old, new) = match entry {
+            Some(Entry::Readable(object, excerpt_hash)) => {
+                let (slot, old) = self.put(key, Slot { object: object.clone(), excerpt_hash });
+                (slot, old, Some(object))
             }
-            None => None,
-        };
-        let old = match &new {
-            Some(object) => self.objects.insert(key.clone(), object.clone()),
-            None => self.objects.remove(key),
+            other => {
+                if let Some(Entry::Unreadable(object)) = other {
+                    self.unreadable.insert(key.clone(), object);
+                }
+                let Some(slot) = self.slot_by_key.remove(key) else { return (None, None) };
+                (slot, Some(self.slots.remove(slot).object), None)
+            }
         };
         for table in &mut self.tables {
-            table.update(key, old.as_deref(), new.as_deref());
+            table.update(key, slot, old.as_deref(), new.as_deref());
         }
         (old, new)
+    }
+
+    /// Returns its slot, and the object that was there.
+    fn put(&mut self, key: &Key, new: Slot<T>) -> (usize, Option<Arc<T>>) {
+        if let Some(&slot) = self.slot_by_key.get(key) {
+            return (slot, Some(std::mem::replace(&mut self.slots[slot], new).object));
+        }
+        let slot = self.slots.insert(new);
+        self.slot_by_key.insert(key.clone(), slot);
+        (slot, None)
     }
 
     pub(super) fn has_index(&self, index: &Index<T>) -> bool {
@@ -102,16 +162,37 @@ impl<T> Store<T> {
         if self.has_index(index) {
             return;
         }
-        let mut table = Table { index: Index { ..*index }, entries: BTreeSet::new() };
-        for (key, object) in &self.objects {
-            table.update(key, None, Some(object));
+        let mut table = Table { index: Index { ..*index }, slots: BTreeMap::new() };
+        for (key, &slot) in &self.slot_by_key {
+            table.update(key, slot, None, Some(&self.slots[slot].object));
         }
         self.tables.push(table);
     }
 
-    pub(super) fn keys(&self, index: &Index<T>, value: &str) -> impl Iterator<Item = &Key> {
+    /// The readable objects with this index value, in key order.
+    pub(super) fn select(
+        &self,
+        index: &Index<T>,
+        value: &str,
+    ) -> impl Iterator<Item = (&Key, &Arc<T>)> {
         let table = self.tables.iter().find(|table| table.index.declared_at == index.declared_at);
-        table.map(|table| table.keys(value)).into_iter().flatten()
+        let found = table.map(|table| table.find(value)).into_iter().flatten();
+        found.map(|(key, slot)| (key, &self.slots[slot].object))
+    }
+}
+
+impl<T: Object> Store<T> {
+    /// Of an object that is readable or not.
+    pub(super) fn metadata(&self, key: &Key) -> Option<&ObjectMeta> {
+        let readable = self.get(key).map(|object| object.meta());
+        readable.or_else(|| self.unreadable.get(key).map(|object| &object.metadata))
+    }
+
+    /// Gives an object a newer resource version, without which a write based on it would conflict.
+    pub(super) fn renew(&mut self, key: &Key, version: String) {
+        if let Some(&slot) = self.slot_by_key.get(key) {
+            Arc::make_mut(&mut self.slots[slot].object).meta_mut().resource_version = Some(version);
+        }
     }
 }
 
@@ -122,11 +203,11 @@ mod tests {
     const BY_LETTER: Index<&str> = Index::new(|word| word.chars().map(String::from).collect());
 
     fn put(store: &mut Store<&'static str>, name: &str, word: &'static str) {
-        store.set(&Key::cluster_scoped(name), Some(Entry::Readable(Arc::new(word))));
+        store.set(&Key::cluster_scoped(name), Some(Entry::Readable(Arc::new(word), None)));
     }
 
     fn names(store: &Store<&'static str>, letter: &str) -> Vec<String> {
-        store.keys(&BY_LETTER, letter).map(Key::to_string).collect()
+        store.select(&BY_LETTER, letter).map(|(key, word)| format!("{key}:{word}")).collect()
     }
 
     #[test]
@@ -135,12 +216,16 @@ mod tests {
         put(&mut store, "first", "ab");
         store.add_index(&BY_LETTER);
         put(&mut store, "second", "bc");
-        assert_eq!(names(&store, "b"), ["first", "second"]);
+        assert_eq!(names(&store, "b"), ["first:ab", "second:bc"]);
 
         put(&mut store, "first", "c");
         store.set(&Key::cluster_scoped("second"), None);
-        assert_eq!(names(&store, "c"), ["first"]);
-        assert_eq!(store.tables[0].entries.len(), 1, "unused values are dropped");
+        assert_eq!(names(&store, "c"), ["first:c"]);
+        assert_eq!(store.tables[0].slots.len(), 1, "unused values are dropped");
+
+        put(&mut store, "a third", "cd");
+        assert_eq!(names(&store, "c"), ["a third:cd", "first:c"], "in the second's slot");
+        assert_eq!(store.sorted().map(|(_, word)| **word).collect::<Vec<_>>(), ["cd", "c"]);
     }
 
     #[test]
@@ -149,8 +234,8 @@ mod tests {
         put(&mut store, "first", "a");
         let broken = Unreadable { metadata: ObjectMeta::default(), cause: "bad".into() };
         store.set(&key, Some(Entry::Unreadable(Arc::new(broken))));
-        assert_eq!((store.objects.len(), store.unreadable.len()), (0, 1));
+        assert_eq!((store.len(), store.unreadable.len()), (0, 1));
         put(&mut store, "first", "a");
-        assert_eq!((store.objects.len(), store.unreadable.len()), (1, 0));
+        assert_eq!((store.len(), store.unreadable.len()), (1, 0));
     }
 }

@@ -3,8 +3,8 @@
 mod reading;
 mod watches;
 
-pub use reading::{Reading, pack};
-pub use watches::share;
+pub use reading::Reading;
+pub use watches::{share, watch_definitions};
 
 use crate::{Cache, Change, Collection, Index, Queue, Service, Writer, Writes, destroy::Door};
 use drover_api::ProviderRef;
@@ -50,7 +50,7 @@ fn index_value(group: &str, kind: &str, namespace: &str, name: &str) -> String {
 impl Providers {
     /// `trim` drops what the service never reads from providers' objects.
     pub fn start(service: &Service, trim: fn(&mut DynamicObject)) -> Self {
-        Self::start_reading(service, Reading { needs_data: |_| true, trim })
+        Self::start_reading(service, Reading { sifting: None, trim })
     }
 
     pub fn start_reading(service: &Service, reading: Reading) -> Self {

@@ -35,15 +35,18 @@ pub fn share(service: &Service, reading: Reading) {
     service.share(Watches::start(service, reading, true));
 }
 
+/// The names and labels of all CRDs. The labels say which version keeps which contract.
+pub fn watch_definitions(service: &Service) -> Cache<Crd> {
+    service.watch_collection(Collection::of::<Crd>(), |crd: &mut Crd| {
+        (crd.metadata.managed_fields, crd.metadata.annotations) = (None, None)
+    })
+}
+
 impl Watches {
     pub fn start(service: &Service, reading: Reading, is_shared: bool) -> Arc<Self> {
-        let crds = service.watch_collection(Collection::of::<Crd>(), |crd: &mut Crd| {
-            crd.metadata.managed_fields = None;
-            crd.metadata.annotations = None;
-        });
         let watches = Arc::new(Self {
             client: service.client().clone(),
-            crds,
+            crds: watch_definitions(service),
             namespace: service.args().namespace.clone(),
             reading,
             is_shared,
@@ -69,9 +72,7 @@ impl Watches {
         }
         let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind));
         let collection = Collection::new(resource).within(self.namespace.as_deref());
-        let reading = self.reading;
-        let decode = move |json: &[u8]| reading.decode(json);
-        let cache = Cache::start_with_decoder(&self.client, collection, decode, reading.trim);
+        let cache = Cache::start_reading(&self.client, collection, self.reading.reader());
         if self.is_shared {
             cache.mark_shared();
         }

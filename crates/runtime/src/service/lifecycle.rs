@@ -62,6 +62,8 @@ pub fn main<P: Program>(program: P) -> ExitCode {
 
 async fn run_as_process(program: impl Program) -> anyhow::Result<()> {
     crate::tls::install_provider();
+    // Each Cluster takes a few sockets, and container runtimes may start a process with 1,024.
+    rlimit::increase_nofile_limit(u64::MAX).context("cannot raise the limit on open files")?;
     let ServiceArgs { kubeconfig, context, .. } = program.service_args().checked()?;
     let config = match (kubeconfig, context) {
         (None, None) => client::infer_config().await?,

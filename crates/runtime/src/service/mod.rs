@@ -22,7 +22,9 @@ pub use table::{Labels, Table};
 pub use telemetry::{continue_trace, traceparent};
 
 use crate::{
-    Cache, Client, Collection, Queue, Reconciler, cache::drop_managed_fields, destroy::Door,
+    Cache, Client, Collection, Queue, Reconciler,
+    cache::{Reader, Sifting, drop_managed_fields},
+    destroy::Door,
     events::Events,
 };
 use any_cache::AnyCache;
@@ -184,13 +186,30 @@ impl Service {
         &self,
         trim: fn(&mut T),
     ) -> Cache<T> {
+        self.watch_kind(Reader::trimming(trim))
+    }
+
+    /// The same for a kind with many objects, of which only an excerpt is decoded.
+    pub fn watch_sifted<T: Object<DynamicType = (), Scope: 'static>>(
+        &self,
+        sifting: Sifting,
+        trim: fn(&mut T),
+    ) -> Cache<T> {
+        self.watch_kind(Reader { sifting: Some(sifting), ..Reader::trimming(trim) })
+    }
+
+    fn watch_kind<T: Object<DynamicType = (), Scope: 'static>>(
+        &self,
+        reader: Reader<T>,
+    ) -> Cache<T> {
         if let Some(shared) = self.shared() {
             return shared;
         }
         let is_namespaced =
             TypeId::of::<<T as Resource>::Scope>() == TypeId::of::<NamespaceResourceScope>();
         let namespace = self.args().namespace.as_deref().filter(|_| is_namespaced);
-        self.watch_collection(Collection::of::<T>().within(namespace), trim)
+        let collection = Collection::of::<T>().within(namespace);
+        self.awaiting(Cache::start_reading(self.client(), collection, reader))
     }
 
     /// Watches any collection. Leader tasks start only once all such caches are full.
@@ -199,7 +218,10 @@ impl Service {
         collection: Collection,
         trim: fn(&mut T),
     ) -> Cache<T> {
-        let cache = Cache::start(self.client(), collection, trim);
+        self.awaiting(Cache::start(self.client(), collection, trim))
+    }
+
+    fn awaiting<T: Object>(&self, cache: Cache<T>) -> Cache<T> {
         self.0.caches.lock().push(Arc::new(cache.clone()));
         let watched = cache.clone();
         self.add_readiness_check(move || {

@@ -8,7 +8,7 @@ pub use connection::{Connection, NODES_BY_PROVIDER_ID};
 pub use kubeconfig::{KUBECONFIG_KEY, kubeconfig_secret, load as load_kubeconfig};
 
 use crate::{
-    Cache, Change, Client, Collection, Service, backoff, cache::drop_managed_fields,
+    Cache, Change, Client, Collection, Service, backoff, cache::Reader, cache::drop_managed_fields,
     client::bounds::Bounds, host, rehearsal::Report,
 };
 use connection::identify;
@@ -198,8 +198,11 @@ impl Inner {
             Ok(connected) => connected,
             Err(cause) => return cause,
         };
-        let nodes =
-            Cache::start_weighing(&client, Collection::of::<Node>(), self.trim, Node::weight);
+        let nodes = Cache::start_reading(
+            &client,
+            Collection::of::<Node>(),
+            Reader { weigh: Node::weight, ..Reader::trimming(self.trim) },
+        );
         let _watch = StopOnDrop(nodes.clone());
         let announce = async {
             nodes.synced().await;

@@ -19,7 +19,7 @@ use drover_domain::{
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::{Value, json};
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 pub struct Snapshot {
     pub set: Arc<ClusterResourceSet>,
@@ -122,9 +122,9 @@ pub fn verdict(
         return Verdict::no(Reason::NotApplied)
             .because(format!("There is no {kind} {name}{of_type}"));
     }
+    let records: HashMap<_, _> = bindings.iter().map(|it| (it.metadata.name(), it)).collect();
     let is_done = |cluster: &Cluster| {
-        let record = bindings.iter().find(|record| record.metadata.name == cluster.metadata.name);
-        record.is_some_and(|record| {
+        records.get(cluster.metadata.name()).is_some_and(|record| {
             set.spec.resources.iter().all(|source| binding::applied(record, set, source).is_some())
         })
     };
