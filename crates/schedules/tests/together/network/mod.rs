@@ -136,7 +136,7 @@ impl Link {
             (place, parsed, is_dead, latency)
         };
         if is_dead {
-            return pending().await;
+            return self.hang().await;
         }
         let answer = match parsed {
             _ if head.uri.path().ends_with("reviews") => Ok((201, approve(&body))),
@@ -181,11 +181,15 @@ impl Link {
 
     /// The caller sees a reset, or nothing until its deadline.
     async fn lose<T>(&self) -> io::Result<T> {
+        if self.world.lock().random.u8(..4) > 0 {
+            return Err(io::ErrorKind::ConnectionReset.into());
+        }
+        self.hang().await
+    }
+
+    async fn hang<T>(&self) -> T {
         {
             let mut world = self.world.lock();
-            if world.random.u8(..4) > 0 {
-                return Err(io::ErrorKind::ConnectionReset.into());
-            }
             // The deadline, and then the longest wait for the next try.
             world.troubled_until = world.troubled_until.max(world.now + seconds(35 + 30));
         }
