@@ -59,10 +59,10 @@ fn windows_waves_and_halts_hold_under_a_policy() {
 /// A worker that takes the slot of the pool which its control plane needs, also one that grows from 0; a retired Machine beside
 /// one that is being made; a deleted Machine that meets a namesake of its server; passes that back
 /// off while their lease cannot be renewed; a shared fault whose turn waits for a slot, or stays with a
-/// deleted pool; a Cluster that is deleted before it refers to its infrastructure.
+/// deleted pool; a Cluster that is deleted before it refers to its infrastructure; a Node that seems newer than its drain.
 #[test]
 fn seeds_that_have_found_faults_pass() {
-    for seed in [323, 794, 1148, 891, 4221, 4369, 5823, 6008, 9191] {
+    for seed in [323, 794, 1148, 891, 4221, 4369, 5823, 6008, 9191, 13010, 15353] {
         assert!(!schedule::run(seed, Tracing::Off).writes.is_empty());
     }
 }

@@ -50,10 +50,15 @@ fn is_skipped(snapshot: &Snapshot, opt_out: &str) -> bool {
 }
 
 /// A Node that registered after the drain of the Machine's own began may be that of the host's
-/// next Machine, whose provider has yet to report the ID.
+/// next Machine, whose provider has yet to report the ID. Those two times come from different
+/// clocks, so the annotation counts first: a Machine sets it only before its deletion.
 fn may_be_successors(snapshot: &Snapshot) -> bool {
-    let drained = snapshot.machine.status.deletion.node_drain_start_time.as_ref();
-    snapshot.node.present().zip(drained).is_some_and(|(node, at)| at.0 < node.metadata.created_at())
+    let (machine, Some(node)) = (&snapshot.machine, snapshot.node.present()) else { return false };
+    let is_known = node.metadata.annotation(annotations::MACHINE) == Some(machine.metadata.name());
+    let drained = machine.status.deletion.node_drain_start_time.as_ref();
+    // If Drover's clock is behind, the drain seems to begin before the deletion.
+    let latest = drained.and(drained.max(machine.metadata.deletion_timestamp.as_ref()));
+    !is_known && latest.is_some_and(|at| at.0 < node.metadata.created_at())
 }
 
 pub fn drain(snapshot: &Snapshot, plan: &mut Plan, now: Timestamp) -> Result<Progress, Errand> {

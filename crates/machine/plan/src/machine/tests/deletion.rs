@@ -167,6 +167,23 @@ fn a_node_that_joins_during_deletion_is_deleted_too() {
 }
 
 #[test]
+fn a_node_that_seems_newer_than_the_drain_is_deleted_only_if_it_is_the_drained_one() {
+    let last_pass = |annotated: Option<&str>, deleted_at: i64| {
+        let mut world = World::running().delete();
+        assert!(world.pass(1).contains(&"delete Server".into()));
+        (world.server, world.config) = (Value::Null, Value::Null);
+        world.node["metadata"]["creationTimestamp"] = json!(at(2));
+        world.machine["metadata"]["deletionTimestamp"] = json!(at(deleted_at));
+        world.node["metadata"]["annotations"] =
+            annotated.map_or(json!({}), |name| json!({"cluster.x-k8s.io/machine": name}));
+        world.pass(3).contains(&"DeleteNode".into())
+    };
+    assert!(last_pass(Some("m"), 1), "the workload cluster's clock is ahead");
+    assert!(last_pass(None, 2), "Drover's clock is behind");
+    assert!(!last_pass(None, 1) && !last_pass(Some("next"), 1));
+}
+
+#[test]
 fn an_unreachable_cluster_holds_the_drain_until_its_timeout() {
     let mut world = World { connection: Some(NodeView::Uninspected), ..World::running() }.delete();
     assert_eq!(world.pass(0), ["status"]);
@@ -238,6 +255,7 @@ fn a_node_that_registers_after_the_drain_began_is_left_to_the_hosts_next_machine
     let mut world = World::running().delete();
     world.pass(1);
     (world.server, world.config) = (Value::Null, Value::Null);
+    world.join();
     world.node["metadata"]["creationTimestamp"] = json!(at(50));
     assert_eq!(world.pass(60), ["finish"]);
 }
