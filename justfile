@@ -103,6 +103,10 @@ benchmark dir *arguments: services
 growth *arguments: services
     {{ cost }} growth "$@"
 
+# Measure how fast the limiter decides and grants
+limiter *measures: services
+    {{ cost }} limiter "$@"
+
 # Measure what a hanging extension costs the Clusters that do not use it
 hanging: services
     {{ cost }} hanging

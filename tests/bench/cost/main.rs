@@ -17,6 +17,7 @@ pub mod providers;
 pub mod steps;
 
 mod adaptive;
+mod admission;
 mod comparison;
 mod contender;
 mod growth;
@@ -52,6 +53,8 @@ enum Part {
     Hanging,
     /// An adaptive limit beside the best fixed one, on a provider that fails when it is overloaded
     Adaptive,
+    /// The limiter's speed
+    Limiter(admission::Args),
 }
 
 fn main() -> ExitCode {
@@ -65,6 +68,7 @@ fn main() -> ExitCode {
         match &args.part {
             Part::Compare(part) => comparison::run(&args.programs, part).await,
             Part::Adaptive => adaptive::run(&args.programs).await,
+            Part::Limiter(part) => admission::run(&args.programs, part).await,
             Part::Hanging => hanging::run(&args.programs).await,
             Part::Growth(part) => growth::run(&args.programs, part).await,
         }

@@ -1,21 +1,12 @@
-//! The limiter's benchmark: `cargo bench -p drover-cli --bench limiter [-- PART...]`.
-//!
-//! The parts are `decide`, `grant`, `pace` and `scale`. It fails if a target is missed.
+//! How fast the limiter decides and grants, and how closely a limited scale-up keeps to its limit.
 
-#![cfg(test)]
-
-#[path = "../e2e/fleet.rs"]
-pub mod fleet;
-#[path = "../e2e/harness/mod.rs"]
-pub mod harness;
-#[path = "../e2e/limiter/fixtures.rs"]
-pub mod limits;
-
-use self::{
+use crate::{
+    contender::{Contender, Mode},
     fleet::Fleet,
     harness::Stack,
-    limits::{Joins, Limit, acquire, provider, sessions},
+    limiter::{Joins, Limit, acquire, provider, sessions},
 };
+use clap::ValueEnum;
 use drover_api::{Cluster, Machine, SubjectKind, SubjectRef};
 use drover_domain::{MetaExt, gate::StoredLimit};
 use drover_limiter_client::{MACHINES, TOKEN_AUDIENCE};
@@ -26,42 +17,41 @@ use drover_limiter_plan::{
 use k8s_openapi::api::core::v1::ConfigMap;
 use serde_json::{from_value, json};
 use std::{
-    process::ExitCode,
+    path::Path,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 const LIMIT: u32 = 20;
 
-#[tokio::main]
-async fn main() -> ExitCode {
-    let parts: Vec<_> =
-        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let wants = |part: &str| parts.is_empty() || parts.iter().any(|wanted| wanted == part);
-    let mut met = Vec::new();
-    if wants("decide") {
-        met.push(decide());
+#[derive(clap::Args)]
+pub struct Args {
+    /// Measure these alone
+    only: Vec<Measure>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Measure {
+    Decide,
+    Grant,
+    Pace,
+    Scale,
+}
+
+pub async fn run(programs: &Path, args: &Args) -> bool {
+    let flags = ["--flag=etcd=--unsafe-no-fsync=false"];
+    let side = Contender::drover(programs, Mode::Separate, &flags).await;
+    let measures = if args.only.is_empty() { Measure::value_variants() } else { &args.only };
+    let mut is_met = true;
+    for measure in measures {
+        is_met &= match measure {
+            Measure::Decide => decide(),
+            Measure::Grant => grant(&side.stack).await,
+            Measure::Pace => pace(&side.stack).await,
+            Measure::Scale => scale(&side.stack).await,
+        };
     }
-    if ["grant", "pace", "scale"].into_iter().any(wants) {
-        let stack = Stack::private(&["--flag=etcd=--unsafe-no-fsync=false"]).await;
-        if wants("grant") {
-            met.push(grant(&stack).await);
-        }
-        if wants("pace") {
-            met.push(pace(&stack).await);
-        }
-        if wants("scale") {
-            met.push(scale(&stack).await);
-        }
-    }
-    if met.is_empty() {
-        eprintln!("the parts are decide, grant, pace and scale");
-    }
-    if !met.is_empty() && met.iter().all(|met| *met) {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    }
+    is_met
 }
 
 fn report(what: &str, figure: f64, target: f64) -> bool {
