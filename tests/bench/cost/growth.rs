@@ -101,7 +101,10 @@ fn judge(costs: [Costs; 2], dimension: Dimension) -> bool {
 
 async fn work(programs: &Path, mode: Mode, shape: Shape) -> Costs {
     println!("{} clusters of {} Machines", shape.clusters, shape.machines_each);
-    let mut side = Contender::drover(programs, mode, &seeding::FLAGS).await;
+    // A cached list comes in one page, which one large cluster's Nodes would overfill.
+    let cached = (shape.clusters > 1).then_some("--flag=sim=--cached-node-lists");
+    let flags: Vec<_> = seeding::FLAGS.into_iter().chain(cached).collect();
+    let mut side = Contender::drover(programs, mode, &flags).await;
     let ns = side.namespace().await;
     let restart = async |name: &str, side: &mut Contender| {
         let cost = meter::restart(side).await;

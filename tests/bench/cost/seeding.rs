@@ -8,10 +8,9 @@ use crate::contender::Contender;
 use crate::harness::{Namespace, name};
 
 /// The port can be fixed, since the network is the benchmark's own.
-pub const FLAGS: [&str; 3] = [
+pub const FLAGS: [&str; 2] = [
     "--flag=etcd=--listen-client-urls=unix://localhost:2379,http://127.0.0.1:2379",
     "--flag=etcd=--enable-grpc-gateway=true",
-    "--flag=sim=--cached-node-lists",
 ];
 const TRANSACTIONS: &str = "http://127.0.0.1:2379/v3/kv/txn";
 /// Within etcd's limits of 128 operations and 1.5 MiB.
