@@ -106,8 +106,16 @@ macro_rules! string_enum {
         pub enum $name:ident { $($(#[doc = $doc:literal])* $variant:ident $(as $json:literal)?,)+ }
     )+) => {$(
         $(#[$attribute])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Deserialize)]
+        // Without this, a number in its place is reported as bad syntax.
+        #[serde(variant_identifier, expecting = "a string")]
         pub enum $name { $($(#[doc = $doc])* $(#[serde(rename = $json)])? $variant,)+ }
+
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.serialize_str(self.as_str())
+            }
+        }
 
         impl $name {
             /// The value as it is written in JSON.

@@ -10,6 +10,7 @@ pub struct Nesting {
 
 impl Nesting {
     /// How many objects and lists are open after this byte.
+    #[inline]
     pub fn step(&mut self, byte: u8) -> usize {
         match (self.is_in_string, byte) {
             (true, _) if self.is_escaped => self.is_escaped = false,
@@ -22,6 +23,7 @@ impl Nesting {
         self.depth
     }
 
+    #[inline]
     pub fn depth(&self) -> usize {
         self.depth
     }

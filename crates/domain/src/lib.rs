@@ -4,6 +4,7 @@
 
 pub mod conditions;
 mod decision;
+pub mod decoding;
 pub mod departures;
 pub mod destroy;
 pub mod disruption;

@@ -48,6 +48,7 @@ pub const MACHINE: Sieve = Sieve {
         ("nodeRef", Keep::All),
     ]),
 };
+
 fn trim_metadata(metadata: &mut ObjectMeta) {
     metadata.managed_fields = None;
     metadata.finalizers = None;

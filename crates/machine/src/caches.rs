@@ -42,6 +42,7 @@ const PROVIDER_OBJECTS: Reading = Reading {
     }),
     trim: keep_contract_fields,
 };
+
 #[derive(Clone)]
 pub struct Caches {
     pub clusters: Cache<Cluster>,

@@ -1,5 +1,6 @@
 //! Applies a kind's [`Rules`] to one admission request.
 
+use drover_domain::decoding::{self, Misfit};
 use drover_runtime::Client;
 use kube::Resource;
 use kube::core::admission::{AdmissionRequest, AdmissionResponse};
@@ -113,11 +114,10 @@ pub async fn review<K: Rules>(
     }
 }
 
+/// By way of text, since the caches have that decoder already, and another is much code.
 pub fn decode<K: Rules>(object: &Value) -> Result<K, Problem> {
-    serde_path_to_error::deserialize(object).map_err(|error| Problem {
-        field: error.path().to_string(),
-        reason: error.inner().to_string(),
-    })
+    decoding::decode(object.to_string().as_bytes())
+        .map_err(|Misfit { field, reason }| Problem { field, reason })
 }
 
 /// What the client sent, with the changes that led from `before` to `defaulted`.

@@ -151,7 +151,7 @@ async fn work(mut side: Contender, args: &Args, costs: &mut Costs) {
     wait_for_drain_timeout(&ns, machines, workers).await;
     let edit = finish("change the drain timeout", meter, &side).await;
 
-    let restart = meter::restart(&mut side).await;
+    let restart = meter::restart(&mut side, 1).await;
     report::step("restart", &restart);
 
     let meter = Meter::start(&side);

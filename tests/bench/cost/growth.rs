@@ -1,6 +1,7 @@
 //! Drover's cost per Machine on settled fleets of two sizes, with the simulated provider.
 
 use std::path::Path;
+use std::time::Duration;
 
 use futures::future::join_all;
 use serde_json::json;
@@ -14,6 +15,7 @@ use crate::{handover, seeding};
 
 /// How many Machines are added to each settled fleet, spread over its first clusters.
 const ADDED: usize = 200;
+const IDLE: Duration = Duration::from_secs(20);
 const MOST_GROWTH: Target = Target::RatioAtMost(1.3);
 
 #[derive(clap::Args)]
@@ -47,7 +49,10 @@ struct Costs {
     shape: Shape,
     empty: Cost,
     start: Cost,
+    idle: Cost,
     addition: Cost,
+    /// Of the targets for this fleet alone.
+    is_met: bool,
 }
 
 pub async fn run(programs: &Path, args: &Args) -> bool {
@@ -85,6 +90,7 @@ fn judge(costs: [Costs; 2], dimension: Dimension) -> bool {
         row("Start: peak KiB per Machine", &memory, Target::AtMost(20.0));
     }
     row("Start: writes", &|it| it.start.write_count(), Target::AtMost(0.0));
+    row("Idle: millicores", &|it| it.idle.cpu() * 1000.0 / it.idle.wall_seconds, Target::None);
     row(
         "Scale-up: CPU ms per new Machine",
         &|it| it.addition.cpu() * 1000.0 / ADDED as f64,
@@ -96,7 +102,7 @@ fn judge(costs: [Costs; 2], dimension: Dimension) -> bool {
         Target::None,
     );
     println!();
-    table.is_met
+    table.is_met && costs.iter().all(|it| it.is_met)
 }
 
 async fn work(programs: &Path, mode: Mode, shape: Shape) -> Costs {
@@ -107,7 +113,7 @@ async fn work(programs: &Path, mode: Mode, shape: Shape) -> Costs {
     let mut side = Contender::drover(programs, mode, &flags).await;
     let ns = side.namespace().await;
     let restart = async |name: &str, side: &mut Contender| {
-        let cost = meter::restart(side).await;
+        let cost = meter::restart(side, shape.clusters).await;
         report::step(name, &cost);
         cost
     };
@@ -124,6 +130,11 @@ async fn work(programs: &Path, mode: Mode, shape: Shape) -> Costs {
     wait_until_quiet(&side.stack).await;
     let start = restart("start", &mut side).await;
 
+    let meter = Meter::start(&side);
+    tokio::time::sleep(IDLE).await;
+    let idle = meter.finish(&side).await;
+    report::step("idle", &idle);
+
     let growing = &names[..names.len().min(10)];
     let replicas = (shape.machines_each + ADDED / growing.len()) as i32;
     let meter = Meter::start(&side);
@@ -131,10 +142,9 @@ async fn work(programs: &Path, mode: Mode, shape: Shape) -> Costs {
     wait_for_machines(&ns, shape.clusters * shape.machines_each + ADDED).await;
     let addition = meter.finish(&side).await;
     report::step(&format!("add {ADDED} Machines"), &addition);
-    if mode == Mode::Separate && shape.machines_each >= 10_000 {
-        handover::measure(programs, &side.stack).await;
-    }
-    Costs { shape, empty, start, addition }
+    let times_handovers = mode == Mode::Separate && shape.machines_each >= 10_000;
+    let is_met = !times_handovers || handover::measure(programs, &side.stack).await;
+    Costs { shape, empty, start, idle, addition, is_met }
 }
 
 fn manifest(name: &str) -> String {
@@ -161,7 +171,7 @@ async fn wait_for_machines(ns: &Namespace, wanted: usize) {
     for (kind, counter) in counters {
         ns.wait(&format!("{wanted} {counter}"), async || {
             // Polling a hundred objects at the usual pace would load the API server.
-            tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+            tokio::time::sleep(Duration::from_secs(1)).await;
             let all = ns.list(kind).await;
             let count: u64 = all.iter().filter_map(|it| it["status"][counter].as_u64()).sum();
             if count == wanted as u64 { Ok(()) } else { Err(format!("There are {count}.")) }

@@ -6,11 +6,13 @@ use std::time::{Duration, Instant};
 use drover_stack::NAMESPACE;
 
 use crate::harness::{Process, Stack};
+use crate::report::{Table, Target};
 
 const ROUNDS: usize = 5;
 const PATIENCE: Duration = Duration::from_secs(300);
 
-pub async fn measure(programs: &Path, stack: &Stack) {
+pub async fn measure(programs: &Path, stack: &Stack) -> bool {
+    let mut table = Table::new("Fastest", "Slowest");
     let certificates = format!("--tls-cert-dir={}", stack.dir.certificates("limiter").display());
     let services = [
         (
@@ -46,8 +48,11 @@ pub async fn measure(programs: &Path, stack: &Stack) {
         }
         drop(leader);
         stack.thaw(service);
-        println!("  handovers of {service}: {seconds:.2?} s");
+        seconds.sort_by(f64::total_cmp);
+        let range = [seconds[0], seconds[ROUNDS - 1]];
+        table.row(&format!("Handover of {service}: seconds"), range, Target::AtMost(2.0));
     }
+    table.is_met
 }
 
 async fn wait_for_line(stack: &Stack, log: &str, text: &str) {

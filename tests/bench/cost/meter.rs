@@ -87,16 +87,17 @@ impl Meter {
     }
 }
 
-/// Restarts a side, and lets it work through its fleet: until it uses under 2% of a core, and
-/// then for as long as it might put off a write.
-pub async fn restart(side: &mut Contender) -> Cost {
+/// Restarts a side, and lets it work through its fleet: until it uses under 2% of a core for each
+/// 100 Clusters, which are probed for ever, and then for as long as it might put off a write.
+pub async fn restart(side: &mut Contender, clusters: usize) -> Cost {
+    let idle_share = 0.02 * clusters.div_ceil(100) as f64;
     let meter = Meter::start(side);
     side.restart().await;
     let used = || side.processes().into_iter().map(|(_, pid)| cpu_seconds(pid)).sum::<f64>();
     for _ in 0..MOST_RESTART_WAITS {
         let before = used();
         tokio::time::sleep(QUIET / 4).await;
-        if used() - before < 0.02 * (QUIET / 4).as_secs_f64() {
+        if used() - before < idle_share * (QUIET / 4).as_secs_f64() {
             break;
         }
     }

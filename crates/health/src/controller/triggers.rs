@@ -16,7 +16,9 @@ use kube::Resource;
 use std::{sync::Arc, time::Duration};
 
 const SHORTEST_ROUTINE: Duration = Duration::from_secs(1);
-const ROUTINE_PER_MACHINE: Duration = Duration::from_millis(3);
+const LONGEST_ROUTINE: Duration = Duration::from_secs(30);
+/// A check's status names all its Machines, which makes it the largest write of a scale-up.
+const ROUTINE_PER_MACHINE: Duration = Duration::from_millis(10);
 
 pub struct Triggers<D> {
     controller: Arc<Checks<D>>,
@@ -81,9 +83,9 @@ impl<D: Dialect> Triggers<D> {
                 continue;
             };
             let routine = ROUTINE_PER_MACHINE.saturating_mul(size.try_into().unwrap_or(u32::MAX));
+            let routine = routine.clamp(SHORTEST_ROUTINE, LONGEST_ROUTINE);
             let slack = is_current.then(|| self.slack(&check, &policy, machine)).flatten();
-            self.queue
-                .wake_paced(key, slack.into_iter().fold(routine.max(SHORTEST_ROUTINE), Ord::min));
+            self.queue.wake_paced(key, slack.into_iter().fold(routine, Ord::min));
         }
     }
 

@@ -255,8 +255,7 @@ fn unreadable_weight(object: &Unreadable) -> usize {
 
 fn stored_weight<T>(shared: &Shared<T>) -> usize {
     let store = shared.store.read();
-    let readable =
-        store.sorted().map(|(_, object)| (shared.reader.weigh)(object).max(LEAST_WEIGHT));
+    let readable = store.objects().map(|object| (shared.reader.weigh)(object).max(LEAST_WEIGHT));
     readable.chain(store.unreadable.values().map(|object| unreadable_weight(object))).sum()
 }
 

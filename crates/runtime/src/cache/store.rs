@@ -111,6 +111,11 @@ impl<T> Store<T> {
         self.slot(key)?.excerpt_hash
     }
 
+    /// The readable objects, in no order.
+    pub(super) fn objects(&self) -> impl Iterator<Item = &Arc<T>> {
+        self.slots.iter().map(|(_, slot)| &slot.object)
+    }
+
     /// The readable objects, in key order.
     pub(super) fn sorted(&self) -> impl Iterator<Item = (&Key, &Arc<T>)> {
         let mut all: Vec<_> = self.slot_by_key.iter().collect();

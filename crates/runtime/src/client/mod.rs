@@ -19,7 +19,7 @@ use crate::{Error, Result, error::chain, service::Fence};
 use bounds::{Bounds, excess};
 use bytes::Bytes;
 use connections::Connections;
-use drover_domain::Key;
+use drover_domain::{Key, decoding};
 use http::{Method, header};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIResourceList, ListMeta};
@@ -418,11 +418,8 @@ pub fn decode<'a, T: Deserialize<'a>>(
     json: &'a [u8],
     object: impl FnOnce() -> String,
 ) -> Result<T> {
-    // Tracking the path costs time, so it is done only to explain a failure.
-    serde_json::from_slice(json).or_else(|_| {
-        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(json))
-            .map_err(|error| Error::Undecodable { object: object(), cause: error.to_string() })
-    })
+    decoding::decode(json)
+        .map_err(|misfit| Error::Undecodable { object: object(), cause: misfit.to_string() })
 }
 
 /// The API server may quote a whole object before it gives the cause, so both ends are kept.
