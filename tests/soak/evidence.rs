@@ -8,6 +8,12 @@ pub fn count(stack: &Stack, text: &str) -> usize {
     stack.services().iter().map(|service| stack.log(service).matches(text).count()).sum()
 }
 
+/// A watch that was open goes silent, and one that was about to begin gets no answer.
+pub fn dead_watches(stack: &Stack, kind: &str) -> usize {
+    let causes = ["the connection went silent", "no answer within"];
+    causes.iter().map(|cause| count(stack, &format!("watch {kind}: {cause}"))).sum()
+}
+
 pub fn assert_every_fault_was_felt(stack: &Stack) {
     assert_eq!(count(stack, "panicked"), 0, "see the logs in {}", stack.dir.path().display());
     let throttled = stack.writes().iter().filter(|write| write["code"] == 429).count();
@@ -15,7 +21,8 @@ pub fn assert_every_fault_was_felt(stack: &Stack) {
         ("writes answered with 429".to_owned(), throttled),
         ("lists after 410 Gone".to_owned(), count(stack, "watch expired")),
         ("losses of a workload cluster".to_owned(), count(stack, "cluster is unreachable")),
-        ("dead watches noticed".to_owned(), count(stack, "the connection went silent")),
+        ("dead watches of Nodes".to_owned(), dead_watches(stack, "nodes")),
+        ("dead watches of Clusters".to_owned(), dead_watches(stack, "clusters")),
     ];
     for process in stack.services().into_iter().chain([API_SERVER, ETCD]) {
         let kills = stack.log("supervisor").matches(&format!("{process} ended (signal: 9")).count();

@@ -184,10 +184,8 @@ impl<'a> Faults<'a> {
                 pause(rng, 5..12).await;
                 edit(self.ns, "SimCluster", cluster, json!({"unreachable": false})).await;
             }
-            Fault::BlackHoleWorkloads => self.black_hole(&self.to_workloads, "watch nodes").await,
-            Fault::BlackHoleManagement => {
-                self.black_hole(&self.to_management, "watch clusters").await
-            }
+            Fault::BlackHoleWorkloads => self.black_hole(&self.to_workloads, "nodes").await,
+            Fault::BlackHoleManagement => self.black_hole(&self.to_management, "clusters").await,
             Fault::Freeze(service) => {
                 let _truce = self.truce.lock().await;
                 self.stack.freeze(service);
@@ -205,10 +203,9 @@ impl<'a> Faults<'a> {
     }
 
     /// The open connections stay dead for good, so only the services can end this.
-    async fn black_hole(&self, relays: &[Relay], watch: &str) {
+    async fn black_hole(&self, relays: &[Relay], kind: &str) {
         let _truce = self.truce.lock().await;
-        let notices =
-            || evidence::count(self.stack, &format!("{watch}: the connection went silent"));
+        let notices = || evidence::dead_watches(self.stack, kind);
         let before = notices();
         relays.iter().for_each(Relay::black_hole);
         eventually("a dead watch to be noticed", async || notices() > before).await;

@@ -6,7 +6,7 @@
 use drover_api::Machine;
 use drover_domain::{MetaExt, provider::Referenced};
 use drover_health_plan::{
-    cluster_api::lag::{is_behind, is_part_of},
+    cluster_api::lag::{awaited_config, is_behind, is_part_of},
     decision::{Cause, Target},
 };
 use drover_runtime::{Cache, provider::Providers};
@@ -56,11 +56,9 @@ impl Witnesses {
             other => Ok(other.found().filter(|it| is_part_of(it, machine)).cloned()),
         };
         let parts = async {
-            let config = match &machine.spec.bootstrap.config_ref {
-                Some(config) if machine.spec.bootstrap.data_secret_name.is_none() => {
-                    read(config).await?
-                }
-                _ => None,
+            let config = match awaited_config(machine) {
+                Some(config) => read(config).await?,
+                None => None,
             };
             Ok((read(&machine.spec.infrastructure_ref).await?, config))
         };

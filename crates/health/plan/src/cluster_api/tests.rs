@@ -1,13 +1,15 @@
-use super::{status, translate};
+use super::{lag, status, translate};
 use crate::{
     Remedy,
     decision::{
-        Cause, Failure, Health, NodeState, judge,
+        Cause, Failure, Health, NodeState, Target, judge,
         tests::{at, node},
     },
 };
 use drover_api::{Cluster, Machine};
+use drover_domain::provider::{Contract, ProviderObject};
 use serde_json::{Value, from_value, json};
+use std::sync::Arc;
 
 type Fact = (&'static str, &'static str, i64);
 
@@ -61,6 +63,47 @@ fn the_startup_clock_leaves_out_every_wait() {
     for (cluster, facts, expected) in cases {
         let found = health(json!({}), cluster, &machine(json!({}), facts), NodeState::NotJoined);
         assert_eq!(found, expected, "{cluster:?} {facts:?}");
+    }
+}
+
+#[test]
+fn a_startup_timeout_waits_for_a_status_that_would_restart_its_clock() {
+    let provided = |facts: &[Fact]| {
+        let mut status = status_of(facts);
+        status["dataSecretName"] = json!("data");
+        status["initialization"] = json!({"dataSecretCreated": true});
+        let object =
+            json!({"apiVersion": "a.b/v1", "kind": "Part", "metadata": {}, "status": status});
+        ProviderObject::new(Contract::V1Beta2, from_value(object).unwrap())
+    };
+    let [ready, unready] = ["True", "False"].map(|state| [("Ready", state, 0)]);
+    let [waiting, bootstrapped] =
+        ["False", "True"].map(|state| [("BootstrapConfigReady", state, 0)]);
+    let provisioned = [bootstrapped[0], ("InfrastructureReady", "True", 0)];
+    // The Machine's conditions, its config's and its server's.
+    let cases: [([&[Fact]; 3], bool); 6] = [
+        ([&waiting, &ready, &unready], true),
+        ([&waiting, &[], &unready], true),
+        ([&waiting, &unready, &unready], false),
+        ([&bootstrapped, &ready, &unready], false),
+        ([&bootstrapped, &ready, &ready], true),
+        ([&provisioned, &ready, &ready], false),
+    ];
+    for (facts @ [own, config, server], expected) in cases {
+        let mut machine = machine(json!({}), own);
+        machine.spec.bootstrap.config_ref = Some(Default::default());
+        machine.spec.bootstrap.data_secret_name = Some("data".into());
+        let config = lag::awaited_config(&machine).map(|_| provided(config));
+        let target = Target::new(Arc::new(machine.clone()), NodeState::NotJoined);
+        let server = provided(server);
+        let is_behind = lag::is_behind(
+            &machine,
+            &target,
+            Cause::StartupTimeout,
+            Some(&server),
+            config.as_ref(),
+        );
+        assert_eq!(is_behind, expected, "{facts:?}");
     }
 }
 
