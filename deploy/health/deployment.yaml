@@ -15,4 +15,4 @@ spec:
           image: localhost/drover-health-controller:0.2.0
           args: [--leader-elect]
           resources:
-            requests: {cpu: 20m, memory: 32Mi}
+            requests: {cpu: 20m, memory: 48Mi}
